@@ -1,0 +1,1 @@
+"""What a request costs: tokenizers, media prices and the model table."""
