@@ -1,0 +1,1 @@
+"""Reads what a provider says back: its errors and its usage reports."""
