@@ -32,12 +32,9 @@ def reported_input_tokens(usage: dict[str, Any]) -> int | None:
 
 def _first_pass_tokens(iterations: object) -> int:
     """Anthropic sums its passes at the top level. The first read the request alone, unless it was a compaction."""
-    match iterations:
-        case [{"type": "message" | "fallback_message"} as first, *_]:
-            return _prompt_tokens(first)
-        case [dict(), *_]:
-            return 0
-    raise ValueError("usage field iterations must be a list of objects")
+    if not isinstance(iterations, list) or not isinstance(first := iterations[0], dict):
+        raise ValueError("usage field iterations must be a list of objects")
+    return _prompt_tokens(first) if first.get("type") in ("message", "fallback_message") else 0
 
 
 def _prompt_tokens(usage: dict[str, Any]) -> int:
