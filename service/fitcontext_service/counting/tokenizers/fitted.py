@@ -16,8 +16,8 @@ from fitcontext_service.counting.tokenizers.features import CHUNK_CHARACTERS, LO
 UNITS_PER_TOKEN = 256
 # Context entries are coarser, which lets the file compress.
 UNITS_PER_CONTEXT_STEP = 16
-# Entries can be negative. No vocabulary has tokens much longer than this, whatever a repeated pattern sums to.
-LONGEST_TOKEN = 128
+# A repeated pattern multiplies the error of a few entries, which can be negative. No text counts as cheaper than this.
+MOST_CHARACTERS_PER_TOKEN = 32
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class FittedTokenizer:
             for owner, total in zip(owners, sums.tolist(), strict=True):
                 units[owner] += total
         return [
-            max((total + UNITS_PER_TOKEN // 2) // UNITS_PER_TOKEN, -(-len(text) // LONGEST_TOKEN))
+            max((total + UNITS_PER_TOKEN // 2) // UNITS_PER_TOKEN, -(-len(text) // MOST_CHARACTERS_PER_TOKEN))
             for text, total in zip(texts, units, strict=True)
         ]
 

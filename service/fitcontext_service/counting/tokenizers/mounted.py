@@ -24,7 +24,7 @@ class MountedTokenizer:
         self.fingerprint = f"{digest[:16]}:tokenizers-{tokenizers.__version__}"
 
     def count(self, texts: Sequence[str]) -> list[int]:
-        return [self._count_one(text if text.isascii() else without_surrogates(text)) if text else 0 for text in texts]
+        return [self._count_one(without_surrogates(text)) if text else 0 for text in texts]
 
 
 def _counter(tokenizer: Any) -> Callable[[str], int]:
