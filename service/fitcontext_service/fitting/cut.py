@@ -1,0 +1,101 @@
+"""A cut: a few numbers that say what a view leaves out, and the messages that those numbers keep."""
+
+from bisect import bisect_left, bisect_right
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from fitcontext_service.fitting.item import Role
+from fitcontext_service.fitting.ledger import Ledger
+from fitcontext_service.fitting.load import tokens_of
+
+Count = Annotated[int, Meta(ge=0, le=1 << 46)]
+Spans = list[tuple[int, int]]
+MAX_KEPT_REQUESTS = 64
+
+
+class Cut(Struct, frozen=True, array_like=True):
+    """Stored in cursors: a field's place and meaning never change."""
+
+    made_at: Count = 0  # The length of the history then. Later messages are in the view as they came.
+    cleared: Count = 0  # How many of the results worth clearing are cleared, oldest first.
+    keep_from: Count = 0  # Every message from here on is kept.
+    keep_until: Count = 0  # And every message before this: the earliest rounds.
+    requests_from: Count = 0  # From this turn on, user messages of up to `request_tokens` are kept too.
+    request_tokens: Count = 0
+    shorten_from: Count = 0  # Results from this message up to `made_at` are shortened to `shorten_tokens`, if set.
+    shorten_tokens: Count = 0
+    stale_from: Count = 0  # Bound reasoning in this range is older than an edit before it, and is gone for good.
+    stale_until: Count = 0
+
+
+UNCUT = Cut()
+
+
+def kept_spans(ledger: Ledger, cut: Cut, end: int) -> Spans:
+    """The runs of messages that the cut keeps, in order. System messages between them stay as well."""
+    if cut.keep_from <= cut.keep_until:
+        return [(0, end)]
+    spans = [(0, cut.keep_until)]
+    pieces = [(unit, ledger.unit_end(unit, end)) for unit in sorted(_kept_in_gap(ledger, cut))]
+    for start, stop in [*pieces, (cut.keep_from, end)]:
+        if start == spans[-1][1]:
+            spans[-1] = spans[-1][0], stop
+        else:
+            spans.append((start, stop))
+    return spans
+
+
+def _kept_in_gap(ledger: Ledger, cut: Cut) -> set[int]:
+    """The units that stay between the earliest and the newest, closed under what each one needs."""
+    wanted = ledger.pinned[: bisect_left(ledger.pinned, cut.keep_from)]
+    wanted += ledger.turns[:1]
+    wanted.append(ledger.turn_of(cut.keep_from) if ledger.turns and ledger.turns[0] < cut.keep_from else cut.keep_from)
+    if ledger.items[0].role is Role.SYSTEM:
+        wanted.append(0)
+    if cut.keep_until:
+        wanted += _turn_frame(ledger, ledger.unit_of(cut.keep_until - 1), cut.made_at)
+    if cut.request_tokens:
+        requests = ledger.turns[cut.requests_from : cut.requests_from + MAX_KEPT_REQUESTS]
+        wanted += [index for index in requests if tokens_of(ledger.items[index].load) <= cut.request_tokens]
+    if ledger.ties:
+        wanted += _callers(ledger, cut.keep_from, cut.made_at)
+        for unit in ledger.units[: bisect_left(ledger.units, cut.keep_until)]:
+            wanted += ledger.late_answers.get(unit, ())
+
+    kept: set[int] = set()
+    while wanted:
+        index = wanted.pop()
+        if cut.keep_until <= index < cut.keep_from and (unit := ledger.unit_of(index)) not in kept:
+            kept.add(unit)
+            wanted += _turn_frame(ledger, unit, cut.made_at)
+            if ledger.ties:
+                wanted += _callers(ledger, unit, ledger.unit_end(unit, cut.made_at))
+                wanted += ledger.late_answers.get(unit, ())
+    return kept
+
+
+def _turn_frame(ledger: Ledger, unit: int, end: int) -> list[int]:
+    """A kept round brings its turn's opening message and closing round.
+
+    So a gap never puts a user message after a result or a model output after a finished one, which strict providers
+    reject. The only new neighbours are user messages, and those are joined.
+    """
+    if ledger.items[unit].role is not Role.MODEL:
+        return []
+    following = bisect_right(ledger.turns, unit)
+    frame = ledger.turns[max(following - 1, 0) : following]
+    if following < len(ledger.turns) and ledger.turns[following] < end:
+        frame.append(ledger.turns[following] - 1)
+    return frame
+
+
+def _callers(ledger: Ledger, start: int, end: int) -> list[int]:
+    ties = ledger.ties
+    return [unit for _, unit in ties[bisect_left(ties, (start,)) : bisect_left(ties, (end,))]]
+
+
+def strands_an_answer(ledger: Ledger, cut: Cut, start: int, end: int) -> bool:
+    """Whether a message from `start` to `end` answers a call that the cut dropped."""
+    callers = [unit for unit in _callers(ledger, start, end) if cut.keep_until <= unit < cut.keep_from]
+    return bool(callers) and not _kept_in_gap(ledger, cut).issuperset(callers)

@@ -1,0 +1,279 @@
+"""Decides the cut: one pure step from the previous cut to the next, folded over the history as it grew.
+
+Invariants:
+- A history that fits is not cut, whatever was held before.
+- `size` is never below what the view really costs, and a cut is returned only if its size is within the limit.
+- Units go whole, and never those from `_floor` on, so the newest round and unseen results are always there.
+- A cut reads only the messages before its `made_at`, so the view under a held cut only grows at its end.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from fitcontext_service.fitting.cut import MAX_KEPT_REQUESTS, UNCUT, Cut, Spans, kept_spans, strands_an_answer
+from fitcontext_service.fitting.item import Role
+from fitcontext_service.fitting.ledger import Ledger
+from fitcontext_service.fitting.load import Load, fits, share_of_gap, tokens_of
+from fitcontext_service.fitting.policy import Policy
+from fitcontext_service.fitting.shortening import MIN_CAP, shortenings
+
+
+class DoesNotFit(Exception):
+    def __init__(self, least: Load) -> None:
+        super().__init__("what must stay is over the limit")
+        self.least = least
+
+
+@dataclass(slots=True)
+class Planner:
+    ledger: Ledger
+    policy: Policy
+    limit: Load
+    fixed: Load = 0  # What the request costs besides its messages.
+    trimmed_note: Load = 0
+    system_needs_reply: bool = False  # A system message may stand only just before a model output.
+    checkpoint: Callable[[], None] = lambda: None  # Called before each cut, so that the caller can give up.
+
+    def plan(self, held: Cut = UNCUT, since: int = 0) -> Cut:
+        """The cut for the whole history, given the one that was right for its first `since` messages."""
+        end = len(self.ledger)
+        if fits(self.fixed + self.ledger.whole(end), self.limit):
+            return _undone(held, end)
+        cut = self._step(self.catch_up(held, since, end), end)
+        if cut is None:
+            raise self._refusal()
+        return cut
+
+    def catch_up(self, cut: Cut, since: int, until: int) -> Cut:
+        """Takes the step at each prefix in between where an agent may have called. One that cannot fit is skipped."""
+        if not self.policy.stable:
+            return cut
+        ledger, freed, turn, can_end_well = self.ledger, None, 0, False
+        for end in ledger.units[bisect_right(ledger.units, since) : bisect_left(ledger.units, until)]:
+            whole = self.fixed + ledger.whole(end)
+            if fits(whole, self.limit):
+                cut, freed = _undone(cut, end), None
+                continue
+            # Within a turn a held cut frees a constant load, so most steps are one subtraction.
+            if freed is None or (ledger.turn_tokens[end] and turn != ledger.turn_of(end - 1)):
+                freed, turn = whole - self.size(cut, end), ledger.turn_of(end - 1)
+            if not fits(whole - freed, self.limit) or self._strands(cut, since, end):
+                new = self._new_cut(cut, end)
+                if new is None and not can_end_well:  # Spares the rest of the fold when the end cannot fit either.
+                    if self._new_cut(UNCUT, len(ledger)) is None:
+                        raise self._refusal()
+                    can_end_well = True
+                if new is None:
+                    continue
+                cut, freed = new, None
+            since = end
+        return cut
+
+    def size(self, cut: Cut, end: int) -> Load:
+        """The load of the view of the first `end` messages."""
+        return self._size(cut, kept_spans(self.ledger, cut, end))
+
+    def _size(self, cut: Cut, spans: Spans) -> Load:
+        ledger, end = self.ledger, spans[-1][1]
+        total = self.fixed + ledger.system_load[end] + (self.trimmed_note if len(spans) > 1 else 0)
+        turn = ledger.turn_of(end - 1)
+        for start, stop in spans:
+            total += ledger.load[stop] - ledger.load[start] - ledger.system_load[stop] + ledger.system_load[start]
+            total -= ledger.freed[ledger.cleared_before(stop, cut.cleared)]
+            total += ledger.freed[ledger.cleared_before(start, cut.cleared)]
+            if stop > turn:
+                total += ledger.turn_tokens[stop] - ledger.turn_tokens[max(start, turn)]
+            stale_from, stale_until = max(start, cut.stale_from), min(stop, cut.stale_until)
+            if stale_from < stale_until:
+                total -= ledger.bound_reasoning[stale_until] - ledger.bound_reasoning[stale_from]
+        return total - sum(freed for *_, freed in shortenings(ledger, cut))
+
+    def could_have_made(self, cut: Cut) -> bool:
+        """Whether a cut from outside keeps the invariants on this history."""
+        ledger, end = self.ledger, cut.made_at
+        if not cut.stale_from <= cut.stale_until <= len(ledger) or end > len(ledger):
+            return False
+        if not end:
+            return _shape(cut) == UNCUT
+        unseen = self._unseen_from(end)
+        return (
+            cut.keep_until <= cut.keep_from <= self._floor(end)
+            and all(ledger.unit_of(index) == index for index in (cut.keep_until, cut.keep_from))
+            and cut.cleared <= ledger.clearable_before[ledger.results_before[unseen]]
+            and cut.requests_from <= len(ledger.turns)
+            and (not cut.shorten_tokens or (cut.shorten_tokens >= MIN_CAP and cut.shorten_from == unseen))
+            and cut == self._sealed(cut)
+            and cut.stale_until >= end
+        )
+
+    def _step(self, held: Cut, end: int) -> Cut | None:
+        holds = fits(self.size(held, end), self.limit) and not self._strands(held, held.made_at, end)
+        if holds and self.policy.stable:
+            return held
+        new = self._new_cut(held, end)
+        # An equal cut is no new edit: the reasoning since the held one stays valid.
+        return held if holds and new and _shape(new) == _shape(held) else new
+
+    def _strands(self, cut: Cut, since: int, end: int) -> bool:
+        return bool(self.ledger.ties) and strands_an_answer(self.ledger, cut, max(since, cut.made_at), end)
+
+    def _new_cut(self, held: Cut, end: int) -> Cut | None:
+        self.checkpoint()
+        blank = Cut(made_at=end, stale_from=held.stale_from if held.stale_until else end, stale_until=end)
+        deepest = self._deepest(blank)
+        must_stay = self._try(deepest[0])
+        if fits(must_stay, self.limit):
+            target = self.limit - share_of_gap(must_stay, self.limit, self.policy.free_share)
+            start = blank
+            if self.policy.stable:  # Nothing comes back: that would only be cut again.
+                keep_from = min(held.keep_from, deepest[0].keep_from)
+                start = replace(held, made_at=end, keep_from=keep_from, keep_until=min(held.keep_until, keep_from))
+                start = replace(start, shorten_from=0, shorten_tokens=0, stale_from=blank.stale_from, stale_until=end)
+            for cut in self._stages(start, must_stay, target):
+                if fits(self._try(cut), target):
+                    return self._sealed(cut)
+        for cut in (*deepest, *map(self._shortened, deepest if self.policy.stable else ())):
+            if fits(self._try(cut), self.limit):
+                return self._sealed(cut)
+        return None
+
+    def _stages(self, cut: Cut, must_stay: Load, target: Load) -> Iterator[Cut]:
+        """Ever deeper cuts. Each is the shallowest of its stage that could reach the target."""
+        ledger, policy, end = self.ledger, self.policy, cut.made_at
+        base = must_stay if policy.stable else 0  # Shares are of the room, or of the whole budget.
+        older = self._older_results(end, tokens_of(share_of_gap(base, self.limit, policy.keep_results_share)))
+        yield replace(cut, cleared=max(cut.cleared, older - older % policy.clear_batch_count))
+        cut = replace(cut, cleared=max(cut.cleared, older))
+        yield cut
+
+        floor = self._floor(end)
+        if not policy.stable:
+            yield self._dropped(cut, ledger.turns, floor, target)
+        bare = replace(cut, keep_until=0, requests_from=0, request_tokens=0)
+        if policy.keep_earliest_share or policy.keep_requests_share:
+            cut = self._with_requests(cut, share_of_gap(base, self.limit, policy.keep_requests_share))
+            if not cut.keep_from:  # Chosen once, so that they stay a prefix that the provider has cached.
+                cut = self._with_earliest(cut, floor, share_of_gap(base, self.limit, policy.keep_earliest_share))
+            yield self._dropped(cut, ledger.units, floor, target)
+            yield self._dropped(replace(cut, keep_until=0), ledger.units, floor, target)
+        yield self._dropped(bare, ledger.units, floor, target)
+
+    def _older_results(self, end: int, spared_tokens: int) -> int:
+        """How many clearable results are older than those that stay whole."""
+        ledger = self.ledger
+        seen = ledger.results_before[self._unseen_from(end)]
+        # Under STABLE the unseen results are paid for before the room is shared out.
+        newest = seen if self.policy.stable else ledger.results_before[end]
+        first_whole = bisect_left(ledger.result_tokens, ledger.result_tokens[newest] - spared_tokens, hi=newest)
+        if not self.policy.stable:
+            first_whole = min(first_whole, seen, max(newest - 1, 0))
+        return ledger.clearable_before[first_whole]
+
+    def _dropped(self, cut: Cut, starts: list[int], floor: int, target: Load) -> Cut:
+        """Keeps from the earliest of `starts` that reaches the target, or else from the last that is allowed."""
+        low, high = bisect_left(starts, max(cut.keep_from, cut.keep_until)), bisect_right(starts, floor)
+        if low >= high:
+            return cut
+
+        def reaches(start: int) -> bool:
+            return fits(self._try(replace(cut, keep_from=start)), target)
+
+        return replace(cut, keep_from=starts[bisect_left(starts, True, low, high - 1, key=reaches)])
+
+    def _with_earliest(self, cut: Cut, floor: int, allowance: Load) -> Cut:
+        """An agent's first rounds hold what it comes back to most: the layout, the names, the plan."""
+        units, cut = self.ledger.units, replace(cut, keep_until=0)
+        target = self._try(replace(cut, keep_from=floor)) + allowance
+
+        def too_much(until: int) -> bool:
+            return not fits(self._try(replace(cut, keep_from=floor, keep_until=until)), target)
+
+        too_far = bisect_left(units, True, 1, max(bisect_left(units, floor), 1), key=too_much)
+        return replace(cut, keep_until=units[too_far - 1])
+
+    def _with_requests(self, cut: Cut, allowance: Load) -> Cut:
+        """What the user asked cannot be fetched again. Long pastes go, so that one cannot crowd out the rest."""
+        turns, left = self.ledger.turns, tokens_of(allowance)
+        longest = left // 2
+        first = bisect_left(turns, cut.made_at) - 1
+        oldest = max(first - MAX_KEPT_REQUESTS, 1)
+        while first > oldest:
+            tokens = tokens_of(self.ledger.items[turns[first - 1]].load)
+            left -= tokens if tokens <= longest else 0
+            if left < 0:
+                break
+            first -= 1
+        return replace(cut, requests_from=max(first, 0), request_tokens=longest)
+
+    def _deepest(self, blank: Cut) -> tuple[Cut, Cut]:
+        """Only what must stay; and the same with nothing dropped, which is less when the note outweighs the rest."""
+        cleared = replace(blank, cleared=self._older_results(blank.made_at, 0))
+        return replace(cleared, keep_from=self._floor(blank.made_at)), cleared
+
+    def _shortened(self, cut: Cut) -> Cut:
+        """Gives the unseen results half of what is left, as filling it would force a cut at the very next call."""
+        cut = self._shortest(cut)
+        least = self._try(cut)
+        target = least + share_of_gap(least, self.limit, 1 - self.policy.free_share)
+
+        def too_much(cap: int) -> bool:
+            return not fits(self._try(replace(cut, shorten_tokens=cap)), target)
+
+        caps = range(MIN_CAP, max(tokens_of(self.limit), MIN_CAP) + 1)
+        return replace(cut, shorten_tokens=caps[bisect_left(caps, True, 1, key=too_much) - 1])
+
+    def _shortest(self, cut: Cut) -> Cut:
+        return replace(cut, shorten_from=self._unseen_from(cut.made_at), shorten_tokens=MIN_CAP)
+
+    def _refusal(self) -> DoesNotFit:
+        end = len(self.ledger)
+        deepest = self._deepest(Cut(made_at=end, stale_from=end, stale_until=end))
+        cuts = (*deepest, *map(self._shortest, deepest if self.policy.stable else ()))
+        loads = [self.fixed + self.ledger.whole(end), *map(self._try, cuts)]
+        # A larger budget is of use only to a view that is within the other limits.
+        within = [load for load in loads if fits(load - tokens_of(load), self.limit)]
+        return DoesNotFit(min(within, key=tokens_of) if within else min(loads))
+
+    def _try(self, cut: Cut) -> Load:
+        spans = kept_spans(self.ledger, cut, cut.made_at)
+        return self._size(self._sealed(cut, spans), spans)
+
+    def _sealed(self, cut: Cut, spans: Spans | None = None) -> Cut:
+        """Marks as stale all the reasoning that follows the cut's first edit."""
+        if len(spans or kept_spans(self.ledger, cut, cut.made_at)) > 1:
+            first_edit = 0
+        elif cut.cleared:
+            first_edit = self.ledger.clearable[0][0]
+        else:
+            first_edit = cut.shorten_from if cut.shorten_tokens else cut.made_at
+        return replace(cut, stale_from=first_edit) if first_edit < cut.stale_from else cut
+
+    def _unseen_from(self, end: int) -> int:
+        """The first message after the last model output."""
+        index = self.ledger.newest_round(end)
+        stop = self.ledger.unit_end(index, end)
+        outputs = [place for place in range(index, stop) if self.ledger.items[place].role is Role.MODEL]
+        return outputs[-1] + 1 if outputs else 0
+
+    def _floor(self, end: int) -> int:
+        """Where the messages that must stay at the end begin."""
+        ledger = self.ledger
+        last_unit, unseen = ledger.unit_of(end - 1), self._unseen_from(end)
+        systems = ledger.systems
+        if self.system_needs_reply and systems and systems[0] < last_unit:
+            return ledger.newest_round(end)
+        answer = next((index for index in range(unseen, last_unit) if ledger.items[index].role is Role.RESULTS), None)
+        return last_unit if answer is None else ledger.unit_of(answer)
+
+
+def _shape(cut: Cut) -> Cut:
+    """What a cut edits, whenever it was made."""
+    return replace(cut, made_at=0, stale_from=0, stale_until=0)
+
+
+def _undone(held: Cut, end: int) -> Cut:
+    """No cut. Undoing one is an edit too: the reasoning that was produced under it is stale."""
+    return Cut(stale_from=held.stale_from, stale_until=end) if held.made_at else held
