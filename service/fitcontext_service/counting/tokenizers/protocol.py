@@ -12,6 +12,8 @@ class Tokenizer(Protocol):
     margin: float
     """The share that fitting adds to a request's count: 0.1 adds a tenth."""
 
+    def __hash__(self) -> int: ...
+
     def count(self, texts: Sequence[str]) -> list[int]:
         """Count each text. Any string is ordinary text, and its count does not depend on the others."""
         ...

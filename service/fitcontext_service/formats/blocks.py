@@ -1,0 +1,58 @@
+"""Content that is a string or a list of typed blocks, as OpenAI's and Anthropic's formats share it."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from fitcontext_service.errors import malformed
+from fitcontext_service.formats.base import PARAGRAPH
+from fitcontext_service.formats.json_text import Json
+from fitcontext_service.formats.reading import Attachment, Content
+from fitcontext_service.formats.shapes import Object, each, objects, without
+
+C = TypeVar("C", bound=Content)
+CACHE_MARKS = ("cache_control", "prompt_cache_breakpoint")
+
+
+def read_content(owner: Object, key: str, read_block: Callable[[Object, C], None], target: C) -> None:
+    content = owner.get(key)
+    if type(content) is str:
+        target.texts.append(content)
+    elif type(content) is list:
+        each(owner, key, read_block, target)
+    elif content is not None:
+        raise malformed(key, "must be a string or a list")
+
+
+def read_unknown(block: Object, target: Content) -> None:
+    target.texts.append(without(block, *CACHE_MARKS))
+    target.unfamiliar = True
+
+
+def joined(first: Json, second: Json, text_type: str) -> Json:
+    """A string stays a string, as many chat templates fail on a list."""
+    if not first or not second:
+        return first or second
+    if type(first) is str and type(second) is str:
+        return first + PARAGRAPH + second
+    return _as_blocks(first, text_type) + _as_blocks(second, text_type)
+
+
+def joined_messages(first: Object, second: Object, text_type: str) -> Object:
+    content = joined(first.get("content"), second.get("content"), text_type)
+    return first | {key: value for key, value in second.items() if key not in first} | {"content": content}
+
+
+def replaced(content: Json, text: str, media: list[Attachment], text_type: str) -> Json:
+    """The text and media in the form that `content` had. A cache mark of a removed block moves to the text."""
+    if type(content) is not list:
+        return text
+    kept = [attachment.block for attachment in media]
+    removed = [block for block in content if not any(block is other for other in kept)]
+    marks = {key: block[key] for block in objects(removed) for key in CACHE_MARKS if block.get(key)}
+    text_block = {"type": text_type, "text": text} | marks
+    # The order of marks matters, and the last removed one may have stood after the media.
+    return [*kept, text_block] if marks and content[-1] is removed[-1] else [text_block, *kept]
+
+
+def _as_blocks(content: Json, text_type: str) -> list[Json]:
+    return content if type(content) is list else [{"type": text_type, "text": content}] if content.strip() else []
