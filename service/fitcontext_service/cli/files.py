@@ -1,0 +1,94 @@
+"""Reads a saved conversation: a request body, a bare list of messages, or JSON Lines with one message a line."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from fitcontext.v1 import context_service_pb2 as pb
+from fitcontext_service.cli.arguments import CommandError
+from fitcontext_service.errors import Refusal
+from fitcontext_service.formats import FORMATS
+from fitcontext_service.formats.base import Format
+from fitcontext_service.formats.json_text import Json, dumps, load
+from fitcontext_service.formats.recognition import possible_formats
+
+T = TypeVar("T")
+_MESSAGES_KEYS = {format.messages_key for format in FORMATS.values()}
+
+
+@dataclass(frozen=True)
+class SavedRequest:
+    name: str
+    content: dict[str, Json] | list[Json]
+    formats: list[Format]  # All that it may be in.
+
+    def request(self, format: Format) -> dict[str, Json]:
+        return self.content if isinstance(self.content, dict) else {format.messages_key: self.content}
+
+    def messages(self, format: Format) -> list[Json]:
+        messages = self.request(format).get(format.messages_key)
+        return messages if isinstance(messages, list) else [messages]
+
+    def conversation(self, format: Format, model: str | None, tokenizer: str | None) -> pb.Conversation:
+        text = dumps(self.request(format))
+        return pb.Conversation(
+            format=f"FORMAT_{format.name.upper()}", request_json=text, model=model, tokenizer=tokenizer
+        )
+
+    def answer(self, ask: Callable[[Format], T], essence: Callable[[T], object] = lambda answer: answer) -> T:
+        """What `ask` gives, if its essence is the same in each format that the file may be in."""
+        answers = [ask(format) for format in self.formats]
+        if any(essence(answer) != essence(answers[0]) for answer in answers[1:]):
+            names = " or ".join(format.name for format in self.formats)
+            raise CommandError(f"{self.name} may be {names}, and the answer differs: choose with --format")
+        return answers[0]
+
+
+def read_saved(path: str, format_name: str | None) -> SavedRequest:
+    name = "standard input" if path == "-" else path
+    try:
+        text = (sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()).decode("utf-8-sig")
+        content = _parse(text)
+    except OSError as error:
+        raise CommandError(f"cannot read {name}: {error.strerror}") from None
+    except UnicodeDecodeError as error:
+        raise CommandError(f"{name} is not UTF-8 text (byte {error.start}): save it as UTF-8, uncompressed") from None
+    except (Refusal, CommandError) as error:
+        raise CommandError(f"{name}: {error}") from None
+    return SavedRequest(name, content, [FORMATS[format_name]] if format_name else possible_formats(content))
+
+
+def _parse(text: str) -> dict[str, Json] | list[Json]:
+    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+    if not lines:
+        raise CommandError("is empty")
+    if len(lines) > 1 and _is_object(lines[0][1]):
+        messages = [_line(number, line) for number, line in lines]
+        if any(_is_request(message) for message in messages):
+            raise CommandError("holds several requests, one a line: give one request, or one message a line")
+        return messages
+    value = load(text)
+    if type(value) not in (dict, list):
+        raise CommandError("must hold a request or a list of messages")
+    is_lone_message = type(value) is dict and not _is_request(value) and ("role" in value or "parts" in value)
+    return [value] if is_lone_message else value
+
+
+def _is_request(value: Json) -> bool:
+    return type(value) is dict and "role" not in value and "type" not in value and bool(_MESSAGES_KEYS & value.keys())
+
+
+def _is_object(line: str) -> bool:
+    try:
+        return type(load(line)) is dict
+    except Refusal:
+        return False
+
+
+def _line(number: int, line: str) -> Json:
+    try:
+        return load(line)
+    except Refusal as error:
+        raise CommandError(str(error).replace("line 1,", f"line {number},")) from None

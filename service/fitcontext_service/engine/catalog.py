@@ -1,0 +1,138 @@
+"""Gives the facts of an envelope and of messages: from the cache, or else by reading and counting them once."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from hashlib import sha256
+
+from fitcontext_service.cache.facts_cache import FactsCache
+from fitcontext_service.counting.envelope import EnvelopeFacts, measure_envelope
+from fitcontext_service.counting.facts import FACTS_VERSION, Facts, measure
+from fitcontext_service.counting.models import Model, ModelTable
+from fitcontext_service.counting.tokenizers import Tokenizer, Tokenizers
+from fitcontext_service.engine.conversation import BodiesNeeded, Conversation
+from fitcontext_service.errors import Reason, Refusal
+from fitcontext_service.formats import json_text
+from fitcontext_service.formats.base import Format
+from fitcontext_service.formats.reading import Reading
+from fitcontext_service.formats.recognition import check_envelope, check_message
+from fitcontext_service.formats.shapes import as_object
+
+# Parsed messages take several times their size, so they are counted and let go a batch at a time.
+_BATCH_BYTES = 256_000
+_BATCH_MESSAGES = 500
+
+
+@dataclass(frozen=True, slots=True)
+class Setting:
+    """What a conversation is counted for."""
+
+    model: Model
+    tokenizer: Tokenizer
+    envelope: EnvelopeFacts
+    key_space: bytes
+
+
+class Catalog:
+    def __init__(self, cache: FactsCache, models: ModelTable, tokenizers: Tokenizers) -> None:
+        if unknown := models.tokenizers.difference(tokenizers.names):
+            raise ValueError(f"the model table names a tokenizer that is not set up: {', '.join(sorted(unknown))}")
+        self.cache = cache
+        self.models = models
+        self._tokenizers = tokenizers
+        self._model = lru_cache(maxsize=1024)(self._overridden)
+
+    def tokenizer(self, name: str, model: Model) -> Tokenizer:
+        try:
+            return self._tokenizers.get(name or model.tokenizer)
+        except KeyError:
+            known = ", ".join(self._tokenizers.names)
+            raise Refusal(Reason.UNKNOWN_TOKENIZER, f"must be one of {known}", field="tokenizer", known=known) from None
+
+    def setting(self, conversation: Conversation) -> Setting:
+        scope = FACTS_VERSION, conversation.call.caller, conversation.format.name
+        choices = conversation.model, conversation.tokenizer, self.models.fingerprint
+        key = _key_space(*scope, *choices) + conversation.envelope_digest
+        [facts] = self.cache.get_many([key], EnvelopeFacts)
+        if facts is None and conversation.envelope is None:
+            [facts] = self.cache.fetch_many([key], EnvelopeFacts)
+        if facts is None or not self._is_current(facts, conversation):
+            facts = self._measure_envelope(conversation)
+            self.cache.put_many({key: facts})
+        model = self._model(facts.model_rows, conversation.reasoning_bound, facts.keeps_reasoning)
+        tokenizer = self.tokenizer(conversation.tokenizer, model)
+        return Setting(model, tokenizer, facts, _key_space(*scope, tokenizer.fingerprint))
+
+    def facts(self, conversation: Conversation, setting: Setting, start: int) -> tuple[list[Facts], int]:
+        """The facts of the messages from `start` on, and how many of them had to be counted."""
+        keys = [setting.key_space + conversation.digest(index) for index in range(start, len(conversation))]
+        known = {key: facts for key, facts in zip(keys, self.cache.get_many(keys, Facts), strict=True) if facts}
+        bodies = conversation.bodies
+        new = {key: index for index, key in enumerate(keys, start) if key not in known and index in bodies}
+        for batch in _batches(new, bodies):
+            conversation.call.checkpoint()
+            readings = [(_read(conversation.format, bodies[index], index), len(bodies[index])) for _, index in batch]
+            counted = dict(zip((key for key, _ in batch), measure(readings, setting.tokenizer), strict=True))
+            self.cache.put_many(counted)
+            known |= counted
+        if absent := {key: index for index, key in enumerate(keys, start) if key not in known}:
+            fetched = self.cache.fetch_many(list(absent), Facts)
+            known |= {key: facts for key, facts in zip(absent, fetched, strict=True) if facts}
+            if needed := sorted(index for key, index in absent.items() if key not in known):
+                raise BodiesNeeded(needed)
+        return [known[key] for key in keys], len(new)
+
+    def _is_current(self, facts: EnvelopeFacts, conversation: Conversation) -> bool:
+        """The envelope names the tokenizer, so the key cannot. Another replica may have another release of it."""
+        tokenizer = self.tokenizer(conversation.tokenizer, self.models.by_rows(facts.model_rows))
+        return facts.tokenizer_fingerprint == tokenizer.fingerprint
+
+    def _measure_envelope(self, conversation: Conversation) -> EnvelopeFacts:
+        if (raw := conversation.envelope) is None:
+            raise BodiesNeeded(envelope=True)
+        try:
+            fields = as_object(json_text.load(raw))
+        except Refusal as error:
+            raise error.within("envelope") from None
+        check_envelope(conversation.format, fields)
+        envelope = conversation.format.read_envelope(fields)
+        envelope.model = conversation.model or envelope.model
+        model = self.models.find(envelope.model)
+        return measure_envelope(envelope, len(raw), model, self.tokenizer(conversation.tokenizer, model))
+
+    def _overridden(self, rows: tuple[int, ...], bound: bool | None, keeps_reasoning: bool | None) -> Model:
+        changes: dict[str, object] = {} if bound is None else {"reasoning_bound": bound}
+        if keeps_reasoning is not None:
+            changes["reasoning_read"] = "always" if keeps_reasoning else "current_turn"
+        return self.models.by_rows(rows).model_copy(update=changes)
+
+
+def _key_space(*scope: object) -> bytes:
+    return sha256(ascii(scope).encode()).digest()[:16]
+
+
+def _batches(new: dict[bytes, int], bodies: dict[int, bytes]) -> Iterator[list[tuple[bytes, int]]]:
+    batch, size = [], 0
+    for key, index in new.items():
+        batch.append((key, index))
+        size += len(bodies[index])
+        if size >= _BATCH_BYTES or len(batch) >= _BATCH_MESSAGES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _read(format: Format, raw: bytes, index: int) -> Reading:
+    try:
+        message = format.load(raw)
+        try:
+            reading = format.read(message)
+        except Refusal:
+            check_message(format, message, unreadable=True)
+            raise
+        if reading.unfamiliar:
+            check_message(format, message, unreadable=False)
+    except Refusal as error:
+        raise error.at(index) from None
+    return reading

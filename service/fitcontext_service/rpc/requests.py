@@ -1,0 +1,116 @@
+"""From the contract's requests to what the engine takes. Plain mode becomes delta mode with every body present."""
+
+from hashlib import sha256
+
+from pydantic import ValidationError
+
+from fitcontext.v1 import context_service_pb2 as pb
+from fitcontext_service.engine.conversation import DIGEST_SIZE, Call, Conversation
+from fitcontext_service.engine.step import Order
+from fitcontext_service.errors import Reason, Refusal, limit_exceeded, malformed
+from fitcontext_service.feedback.errors import classify_error
+from fitcontext_service.feedback.usage import reported_input_tokens
+from fitcontext_service.fitting.policy import CLASSIC, Policy
+from fitcontext_service.formats import FORMATS, json_text
+from fitcontext_service.formats.base import Format
+from fitcontext_service.formats.shapes import as_object
+
+MAX_INT32 = 2**31 - 1
+_FORMATS = {pb.Format.Value(f"FORMAT_{name.upper()}"): format for name, format in FORMATS.items()}
+TYPED = FORMATS["typed"]
+
+
+def read_conversation(given: pb.Conversation, call: Call, max_messages: int) -> tuple[Conversation, dict[str, bytes]]:
+    """The conversation, and in plain mode the request's own fields."""
+    format = _FORMATS.get(given.format)
+    if format is None:
+        raise malformed("format", f"must be one of {', '.join(FORMATS)}")
+    if len(given.entries) > max_messages:
+        raise limit_exceeded("max_messages", max_messages)
+    frame, fields = given.WhichOneof("frame"), dict[str, bytes]()
+    if given.tools and (format is not TYPED or frame):
+        raise malformed("tools", "is for the typed format with no envelope; others have their tools in the request")
+    if frame == "request_json":
+        if given.entries or format is TYPED:
+            raise malformed("request_json", "cannot be used with entries or with the typed format")
+        fields, messages = json_text.split_request(given.request_json.encode(), format.messages_key)
+        if len(messages) > max_messages:
+            raise limit_exceeded("max_messages", max_messages)
+        envelope = json_text.join_object({key: value for key, value in fields.items() if key != format.messages_key})
+        digests, bodies = b"".join([sha256(message).digest() for message in messages]), dict(enumerate(messages))
+    else:
+        envelope = given.envelope or _typed_envelope(given)
+        digests, bodies = _read_entries(given, format, max_messages)
+
+    conversation = Conversation(call, format, envelope, b"", digests, bodies, given.model, given.tokenizer)
+    if frame == "envelope_sha256":
+        conversation.envelope, conversation.envelope_digest = None, given.envelope_sha256
+        if len(conversation.envelope_digest) != DIGEST_SIZE:
+            raise malformed("envelope_sha256", f"must be {DIGEST_SIZE} bytes")
+    else:
+        conversation.envelope_digest = sha256(envelope).digest()
+    if given.HasField("reasoning_bound"):
+        conversation.reasoning_bound = given.reasoning_bound
+    return conversation, fields
+
+
+def read_order(request: pb.FitContextRequest) -> Order:
+    if request.budget < 1:
+        raise Refusal(Reason.INVALID_POLICY, "must be at least 1", field="budget")
+    reported, overflow = None, None
+    match request.WhichOneof("feedback"):
+        case "last_input_tokens":
+            if (reported := request.last_input_tokens) < 0:
+                raise malformed("last_input_tokens", "must not be negative")
+        case "last_usage_json":
+            reported = _read_usage(request.last_usage_json)
+        case "last_overflow_text":
+            overflow = classify_error(None, request.last_overflow_text)
+    return Order(request.budget, _read_policy(request.policy), request.cursor, reported, overflow)
+
+
+def _typed_envelope(given: pb.Conversation) -> bytes:
+    tools = [{field.name: value for field, value in tool.ListFields()} for tool in given.tools]
+    return json_text.dump({"tools": tools} if tools else {})
+
+
+def _read_entries(given: pb.Conversation, format: Format, max_messages: int) -> tuple[bytes, dict[int, bytes]]:
+    digests, bodies, index = [], {}, 0
+    wanted = "message" if format is TYPED else "json"
+    for entry in given.entries:
+        kind = entry.WhichOneof("body")
+        if kind == wanted:
+            bodies[index] = body = format.dump(entry.message) if format is TYPED else entry.json
+            digests.append(sha256(body).digest())
+        elif kind == "sha256":
+            digests.append(entry.sha256)
+            if not digests[-1] or len(digests[-1]) % DIGEST_SIZE:
+                raise malformed("sha256", f"must be one or more digests of {DIGEST_SIZE} bytes").at(index)
+        else:
+            raise malformed(wanted, f"must be set, or else sha256, with the {format.name} format").at(index)
+        index += len(digests[-1]) // DIGEST_SIZE
+    if index > max_messages:
+        raise limit_exceeded("max_messages", max_messages)
+    return b"".join(digests), bodies
+
+
+def _read_usage(text: str) -> int | None:
+    try:
+        reported = reported_input_tokens(as_object(json_text.load(text)))
+    except Refusal as error:
+        raise error.within("last_usage_json") from None
+    except ValueError as error:
+        raise malformed("last_usage_json", str(error)) from None
+    return reported and min(reported, MAX_INT32)
+
+
+def _read_policy(given: pb.Policy) -> Policy:
+    values = {field.name: value for field, value in given.ListFields()}
+    preset = values.pop("preset", pb.PRESET_STABLE)
+    if preset not in (pb.PRESET_STABLE, pb.PRESET_CLASSIC):
+        raise Refusal(Reason.INVALID_POLICY, "must be stable or classic", field="preset")
+    try:
+        return Policy(**(CLASSIC | values if preset == pb.PRESET_CLASSIC else values))
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise Refusal(Reason.INVALID_POLICY, fault["msg"], field=fault["loc"][0]) from None
