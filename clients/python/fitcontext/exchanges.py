@@ -1,0 +1,181 @@
+"""Every operation of the clients, written once and with no I/O.
+
+Each is a generator that yields what it needs done and is sent the result, or has the error thrown into it. `Client`
+does those things by blocking and `AsyncClient` by awaiting.
+"""
+
+import random
+import time
+from collections.abc import Callable, Generator, Iterable, Mapping
+from typing import Any, NamedTuple, TypeVar
+
+from fitcontext.delta import Edits, Request, Uploads
+from fitcontext.errors import ContextTooLong, FitContextError, Unavailable
+from fitcontext.options import ClientOptions, CountOptions, FitOptions, check_names, request_template
+from fitcontext.replies import error_report, usage_of, wire_text
+from fitcontext.results import Diagnosis, ErrorKind, Estimate, Fit
+from fitcontext.v1 import context_service_pb2 as pb
+from fitcontext.values import encode
+
+
+class Rpc(NamedTuple):
+    method: str
+    request: Any
+    timeout: float
+
+
+class Sleep(NamedTuple):
+    seconds: float
+
+
+class CallProvider(NamedTuple):
+    call: Callable[..., Any]
+    body: Any
+
+
+T = TypeVar("T")
+Exchange = Generator[Rpc | Sleep | CallProvider, Any, T]
+
+_FIRST_PAUSE = 0.1
+_LONGEST_PAUSE = 2
+# Behind a balancer each trip may reach a replica that lacks other bodies, so the last one sends them all.
+_TRIPS = 4
+
+
+class Service:
+    """The operations that keep no state."""
+
+    def __init__(self, target: str | None, options: ClientOptions) -> None:
+        check_names(options, ClientOptions)
+        if target == "":
+            raise ValueError("the target is empty: give HOST:PORT, or None to run in this process")
+        self.timeout, self.retries = options.get("timeout", 30), options.get("retries", 5)
+
+    def rpc(self, method: str, request: Any, deadline: float | None = None) -> Exchange[Any]:
+        deadline = deadline or time.monotonic() + self.timeout
+        for attempt in range(self.retries):
+            try:
+                return (yield Rpc(method, request, deadline - time.monotonic()))
+            except Unavailable:
+                pause = min(_FIRST_PAUSE * 2**attempt, _LONGEST_PAUSE) * random.uniform(0.8, 1.2)
+                if time.monotonic() + pause >= deadline:
+                    raise
+            yield Sleep(pause)
+        return (yield Rpc(method, request, deadline - time.monotonic()))
+
+    def estimate(self, body: Any, options: CountOptions) -> Exchange[Estimate]:
+        request = pb.EstimateTokensRequest(conversation=request_template(options).conversation)
+        given, uploads = Request(body, options["format"].lower()), Uploads()
+        uploads.write(request.conversation, uploads.changes(given)[0], given.encoded_envelope())
+        answer = (yield from self.rpc("EstimateTokens", request)).estimate
+        return Estimate(answer.tokens, answer.entry_tokens[:], answer.tokenizer, answer.exact, answer.margin_tokens)
+
+    def estimate_texts(self, texts: Iterable[str], model: str | None, tokenizer: str | None) -> Exchange[list[int]]:
+        if isinstance(texts, str):
+            raise TypeError("texts must be a list of strings, not one string")
+        given = pb.Texts(texts=map(wire_text, texts), model=model, tokenizer=tokenizer)
+        response = yield from self.rpc("EstimateTokens", pb.EstimateTokensRequest(texts=given))
+        return list(response.estimate.entry_tokens)
+
+    def classify_error(self, status: int | None, text: str) -> Exchange[Diagnosis]:
+        answer = yield from self.rpc("ClassifyError", pb.ClassifyErrorRequest(http_status=status, text=wire_text(text)))
+        limit, actual = (getattr(answer, name) if answer.HasField(name) else None for name in ("limit", "actual"))
+        return Diagnosis(ErrorKind(answer.kind), answer.retryable, answer.alert, limit, actual, answer.user_message)
+
+
+class Session:
+    """One conversation: its cursor, what the server has been sent, and what the provider last said."""
+
+    def __init__(self, service: Service, options: FitOptions) -> None:
+        self._service, self._template = service, request_template(options)
+        self._format = options["format"].lower()
+        self._uploads, self._edits = Uploads(), Edits()
+        self._feedback: dict[str, Any] = {}
+        cursor = options.get("cursor") or ""
+        self.cursor = wire_text(cursor.decode(errors="replace") if isinstance(cursor, bytes) else cursor)
+        self.last_fit: Fit | None = None
+
+    def fit(self, body: Any, usage: Any = None, overflow: str | None = None) -> Exchange[Fit]:
+        self.report(usage, overflow)
+        deadline = time.monotonic() + self._service.timeout
+        given, uploads = Request(body, self._format), self._uploads
+        bodies, needs_envelope = uploads.changes(given)
+        needed: set[int] = set()
+        for trip in range(1, _TRIPS + 1):
+            request = pb.FitContextRequest(cursor=self.cursor, held_edit_ids=self._edits.held_ids(), **self._feedback)
+            request.MergeFrom(self._template)
+            uploads.write(request.conversation, bodies, given.encoded_envelope() if needs_envelope else None)
+            sent = uploads.pending(given, bodies, needs_envelope)
+            try:
+                response = yield from self._service.rpc("FitContext", request, deadline)
+            except FitContextError as error:
+                if error.details.get("field", "").startswith("last_"):  # Or it would fail every later call.
+                    self._feedback = {}
+                raise
+            uploads.confirm(sent, response.digests)
+            if response.HasField("fit"):
+                fit = Fit(self._edits.view(given, response.fit), response.fit)
+                self.cursor, self.last_fit, self._feedback = fit.cursor, fit, {}
+                return fit
+            is_last = trip == _TRIPS - 1
+            needed.update(range(len(given.messages)) if is_last else response.bodies_needed.indexes)
+            needs_envelope = is_last or response.bodies_needed.envelope or (needs_envelope and trip > 1)
+            bodies = {index: given.encoded(index) for index in sorted(needed)}
+        raise FitContextError("the server asked for bodies that it had been sent", "INTERNAL")
+
+    def report(self, usage: Any = None, overflow: str | None = None) -> None:
+        """Keeps what the provider said of the last view, for the next call."""
+        if overflow is not None:
+            self._feedback = {"last_overflow_text": wire_text(overflow)}
+        elif usage is not None:
+            counts = {"input_tokens": usage} if isinstance(usage, int) else usage
+            self._feedback = {"last_usage_json": encode(counts, lenient=True).decode()}
+
+    def send(self, body: Any, call: Callable[..., Any]) -> Exchange[Any]:
+        for is_retry in (False, True):
+            fit = yield from self.fit(body)
+            try:
+                reply = yield CallProvider(call, fit.body)
+            except Exception as error:
+                status, text = error_report(error)
+                try:
+                    diagnosis = yield from self._service.classify_error(status, text)
+                except FitContextError:
+                    raise error from None
+                if diagnosis.kind is not ErrorKind.CONTEXT_OVERFLOW:
+                    raise
+                self.report(overflow=text)
+                if is_retry:
+                    details = {
+                        "userMessage": diagnosis.user_message,
+                        "minBudget": str(fit.tokens),
+                        "exceeded": "ceiling",
+                    }
+                    message = "the provider refused the request as too long, and again once it was fitted tighter"
+                    raise ContextTooLong(message, "CONTEXT_TOO_LONG", details) from error
+            else:
+                self.report(usage_of(reply))
+                return reply
+
+
+class SessionHolder:
+    """What the blocking and the asyncio conversation share."""
+
+    _session: Session
+
+    @property
+    def cursor(self) -> str:
+        """Store this to go on in another process."""
+        return self._session.cursor
+
+    @property
+    def last_fit(self) -> Fit | None:
+        return self._session.last_fit
+
+    def report(self, usage: Any = None, *, overflow: str | None = None) -> None:
+        """Passes on what the provider said of the last view, such as the usage at the end of a stream."""
+        self._session.report(usage, overflow)
+
+
+def call_provider(step: CallProvider) -> Any:
+    return step.call(**step.body) if isinstance(step.body, Mapping) else step.call(step.body)
