@@ -1,7 +1,10 @@
 """Calls to a server: the channel, its credentials, and gRPC's errors as ours."""
 
 import json
+import re
 import sys
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +13,7 @@ import grpc
 from fitcontext.errors import FitContextError, error_for
 from fitcontext.exchanges import Rpc
 from fitcontext.options import ClientOptions, FilePath
-from fitcontext.v1.context_service_pb2_grpc import ContextServiceStub
+from fitcontext.v1 import context_service_pb2 as pb
 
 # The default balancing, pick_first, keeps one connection, so that one replica's cache stays warm.
 _CHANNEL_OPTIONS = (
@@ -21,28 +24,27 @@ _CHANNEL_OPTIONS = (
     ("grpc.use_local_subchannel_pool", 1),
 )
 _LOST_CONNECTION = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
+_SERVICE = pb.DESCRIPTOR.services_by_name["ContextService"]
+_LARGE_REQUEST_BYTES = 256 * 1024
+_TOKEN = re.compile(r"[!-~]+")
 
 
 class _Connection:
     def __init__(self, channels: Any, target: str, options: ClientOptions) -> None:
-        if tls := options.get("tls"):
-            credentials = grpc.ssl_channel_credentials(*map(_read, (tls.ca_file, tls.key_file, tls.cert_file)))
-            self.channel = channels.secure_channel(target, credentials, _CHANNEL_OPTIONS)
-        else:
-            self.channel = channels.insecure_channel(target, _CHANNEL_OPTIONS)
-        self._stub = ContextServiceStub(self.channel)  # type: ignore[no-untyped-call]
-        self._target, self._token, self._token_file = target, options.get("token"), options.get("token_file")
+        self._channels, self._target, self._tls = channels, target, options.get("tls")
+        self._token_file, self._token = options.get("token_file"), options.get("token") or ""
+        self.opened: list[Any] = []  # Calls may still run on a channel that was replaced.
+        self._open(self._read_tls())
 
     def start(self, rpc: Rpc) -> Any:
-        headers: dict[str, str] = {}
-        # Read at each call, so that the file can be rotated.
-        if token := Path(self._token_file).read_text("utf-8-sig") if self._token_file else self._token:
-            headers["authorization"] = f"Bearer {token.strip()}"
+        body, headers = rpc.request.SerializeToString(), dict[str, str]()
+        if self._token or self._token_file:
+            headers["authorization"] = f"Bearer {self._current_token()}"
+        if len(body) > _LARGE_REQUEST_BYTES:  # A server that has no room for it says so before the upload.
+            headers["fitcontext-request-bytes"] = str(len(body))
         if "opentelemetry.trace" in sys.modules:  # Only an application that traces has loaded it.
-            from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
-
-            TraceContextTextMapPropagator().inject(headers)
-        return getattr(self._stub, rpc.method)(rpc.request, timeout=rpc.timeout, metadata=tuple(headers.items()))
+            _trace_propagator().inject(headers)
+        return self._methods[rpc.method](body, timeout=rpc.timeout, metadata=tuple(headers.items()))
 
     def error(self, error: Any) -> FitContextError:
         trailers = dict(tuple(error.trailing_metadata() or ()))
@@ -51,8 +53,51 @@ class _Connection:
         code = error.code()
         if code is grpc.StatusCode.RESOURCE_EXHAUSTED:  # gRPC itself refuses a request past the size limit.
             return error_for("LIMIT_EXCEEDED", f"the request is too large for the server: {error.details()}")
+        if code is grpc.StatusCode.UNAVAILABLE:
+            self._take_up_rotated_tls()
         reason = "UNAVAILABLE" if code in _LOST_CONNECTION else code.name
         return error_for(reason, f"no answer from fitcontext at {self._target}: {error.details()}")
+
+    def _open(self, pems: list[bytes | None] | None) -> None:
+        if pems:
+            channel = self._channels.secure_channel(self._target, grpc.ssl_channel_credentials(*pems), _CHANNEL_OPTIONS)
+        else:
+            channel = self._channels.insecure_channel(self._target, _CHANNEL_OPTIONS)
+        self.opened.append(channel)
+        self._pems = pems
+        self._methods = {
+            method.name: channel.unary_unary(
+                f"/{_SERVICE.full_name}/{method.name}",
+                response_deserializer=getattr(pb, method.output_type.name).FromString,
+            )
+            for method in _SERVICE.methods
+        }
+
+    def _read_tls(self) -> list[bytes | None] | None:
+        tls = self._tls
+        if tls and bool(tls.key_file) != bool(tls.cert_file):
+            raise ValueError("cert_file and key_file go together")
+        return [_read(path) for path in (tls.ca_file, tls.key_file, tls.cert_file)] if tls else None
+
+    def _take_up_rotated_tls(self) -> None:
+        """A channel keeps the files that it was made with, so when it cannot connect the retry gets the new ones."""
+        with suppress(OSError):
+            if (pems := self._read_tls()) != self._pems:
+                self._open(pems)
+
+    def _current_token(self) -> str:
+        """The file is read at each call, so that it can be rotated. While it is gone or empty the last token stands."""
+        token = self._token.strip()
+        if self._token_file:
+            try:
+                token = Path(self._token_file).read_bytes().decode("utf-8-sig", "replace").strip() or token
+            except OSError:
+                if not token:
+                    raise
+        if not _TOKEN.fullmatch(token):  # gRPC's own error for a bad header would quote it.
+            raise FitContextError("the token must be one word of ASCII, alone in its file", "UNAUTHENTICATED")
+        self._token = token
+        return token
 
 
 class Remote:
@@ -66,7 +111,8 @@ class Remote:
             raise self._connection.error(error) from None
 
     def close(self) -> None:
-        self._connection.channel.close()
+        for channel in self._connection.opened:
+            channel.close()
 
 
 class AsyncRemote:
@@ -84,8 +130,16 @@ class AsyncRemote:
 
     async def close(self) -> None:
         if self._connection:
-            await self._connection.channel.close()
+            for channel in self._connection.opened:
+                await channel.close()
 
 
 def _read(path: FilePath | None) -> bytes | None:
     return Path(path).read_bytes() if path else None
+
+
+@cache
+def _trace_propagator() -> Any:
+    from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
+
+    return TraceContextTextMapPropagator()

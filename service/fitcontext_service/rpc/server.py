@@ -1,77 +1,63 @@
-"""Starts the gRPC server, and drains it on SIGTERM or Ctrl-C."""
+"""Starts the workers, says so, and drains them on SIGTERM or Ctrl-C."""
 
-import logging
-import signal
-import threading
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from multiprocessing.connection import wait
 
-import grpc
-from grpc_health.v1 import health, health_pb2, health_pb2_grpc
-from grpc_reflection.v1alpha import reflection
-
-from fitcontext.v1 import context_service_pb2 as pb
-from fitcontext_service.engine.conversation import Call
-from fitcontext_service.errors import Reason, Refusal
-from fitcontext_service.rpc.handlers import Handlers
-from fitcontext_service.rpc.statuses import abort
+from fitcontext_service.rpc import ports
+from fitcontext_service.rpc.logs import fields, log, start_logging
+from fitcontext_service.rpc.metrics import Totals
+from fitcontext_service.rpc.processes import WorkerProcesses
+from fitcontext_service.rpc.signals import stop_signals
+from fitcontext_service.rpc.worker import Worker
 from fitcontext_service.settings import ServerSettings
 
-SERVICE = pb.DESCRIPTOR.services_by_name["ContextService"]
-log = logging.getLogger("fitcontext")
 
-
-class StartError(Exception):
-    """The server cannot start. The message says why."""
+class WorkerLost(Exception):
+    """One worker ended by itself, so the others were drained. Whatever runs the server should start it again."""
 
 
 def serve(settings: ServerSettings) -> None:
-    stopping = threading.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: stopping.set())
-    handlers = Handlers(settings)
-    options = [
-        ("grpc.so_reuseport", 0),  # Or a second server would silently share the port.
-        ("grpc.max_receive_message_length", int(settings.max_request_size)),
-    ]
-    server = grpc.server(ThreadPoolExecutor(settings.threads), options=options)
-    methods = {
-        method.name: grpc.unary_unary_rpc_method_handler(
-            _served(getattr(handlers, method.name)),
-            getattr(pb, method.input_type.name).FromString,
-            getattr(pb, method.output_type.name).SerializeToString,
+    """Returns once told to stop. A ValueError says why the server cannot start."""
+    stop_signal = stop_signals()
+    start_logging(settings.log_level)
+    is_exposed = not ports.is_loopback(settings.host)
+    if is_exposed and not (settings.token_file or settings.tls_client_ca_file or settings.allow_unauthenticated):
+        raise ValueError(
+            f"anyone who can reach {settings.host} could call this server: "
+            "set --token-file or --tls-client-ca-file, or else --allow-unauthenticated"
         )
-        for method in SERVICE.methods
-    }
-    server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(SERVICE.full_name, methods)])
-    checks = health.HealthServicer()
-    checks.set(SERVICE.full_name, health_pb2.HealthCheckResponse.SERVING)
-    health_pb2_grpc.add_HealthServicer_to_server(checks, server)
-    reflection.enable_server_reflection([SERVICE.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
+    with ExitStack() as running:
+        wanted = settings.model_dump(include={"port", "health_port", "metrics_port"}, exclude_none=True)
+        claimed = {name: ports.claim(settings.host, port, running) for name, port in wanted.items()}
+        settings = settings.model_copy(update=claimed)
+        sentinels, read_totals = _start_workers(settings, running)
+        if settings.metrics_port is not None:
+            _serve_metrics(settings.host, settings.metrics_port, read_totals)
+        if is_exposed and not settings.tls_cert_file:
+            log.warning("without TLS, conversations and tokens cross the network in the clear")
+        log.info("listening", extra=fields(host=settings.host, workers=settings.workers, **claimed))
+        print(f"fitcontext is listening on {ports.address(settings.host, settings.port)}", flush=True)
+        if stop_signal not in wait([stop_signal, *sentinels]):
+            log.error("a worker has ended, so the server is stopping")
+            raise WorkerLost
+        log.info("stopping")
 
-    host = f"[{settings.host}]" if ":" in settings.host else settings.host
+
+def _start_workers(settings: ServerSettings, running: ExitStack) -> tuple[list[int], Callable[[], Iterable[Totals]]]:
+    if settings.workers == 1:
+        worker = Worker(settings)
+        running.callback(worker.stop)
+        return [], lambda: [worker.totals()]
+    processes = WorkerProcesses(settings)
+    running.callback(processes.stop)
+    return processes.sentinels, processes.totals
+
+
+def _serve_metrics(host: str, port: int, read_totals: Callable[[], Iterable[Totals]]) -> None:
+    from fitcontext_service.rpc.prometheus import serve_metrics
+
     try:
-        port = server.add_insecure_port(f"{host}:{settings.port}")
-    except RuntimeError:
-        raise StartError(
-            f"cannot listen on {host}:{settings.port}: the port is taken or the address is wrong"
-        ) from None
-    server.start()
-    print(f"fitcontext is listening on {host}:{port}", flush=True)
-    stopping.wait()
-    checks.enter_graceful_shutdown()
-    server.stop(settings.grace_seconds).wait()
-
-
-def _served(handle: Callable[[Any, Call], Any]) -> Callable[[Any, grpc.ServicerContext], Any]:
-    def method(request: Any, context: grpc.ServicerContext) -> Any:
-        try:
-            return handle(request, Call())
-        except Refusal as refusal:
-            abort(context, refusal)
-        except Exception as error:  # Its text may quote the conversation, so only its type goes anywhere.
-            log.error("a call failed with %s", type(error).__name__)
-            abort(context, Refusal(Reason.INTERNAL, "the server failed on this request"))
-
-    return method
+        serve_metrics(host, port, read_totals)
+    except OSError as error:
+        raise ValueError(f"cannot listen on {ports.address(host, port)}: {error.strerror}") from None

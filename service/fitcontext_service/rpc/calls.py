@@ -1,0 +1,145 @@
+"""The way of a call through the server: a thread, authentication, admission, its handler, then telemetry."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any, NamedTuple, NoReturn
+
+import grpc
+from google.protobuf.message import DecodeError
+from grpc_health.v1 import health
+from grpc_reflection.v1alpha import reflection, reflection_pb2
+
+from fitcontext.v1 import context_service_pb2 as pb
+from fitcontext_service.engine.conversation import Call
+from fitcontext_service.errors import Reason, Refusal
+from fitcontext_service.rpc.admission import MAX_WAITING_CALLS, SIZE_HEADER, Admission, overloaded
+from fitcontext_service.rpc.auth import Authenticator
+from fitcontext_service.rpc.handlers import Handlers
+from fitcontext_service.rpc.statuses import abort, status_code
+from fitcontext_service.rpc.telemetry import CallRecord, Telemetry
+
+SERVICE = pb.DESCRIPTOR.services_by_name["ContextService"]
+_REFLECTION = f"{reflection.SERVICE_NAME}/ServerReflectionInfo"
+_SIDE_THREADS = 4
+
+
+class _Method(NamedTuple):
+    name: str
+    request_type: Any
+    handle: Callable[[Any, Call], Any]
+
+
+class _Abandoned(BaseException):
+    """The caller has gone. Not an Exception, so that nothing on the way up takes it for bad input."""
+
+
+class Calls(grpc.GenericRpcHandler):
+    """Serves every method but health.
+
+    The unary methods are declared to gRPC as taking a stream of bytes. On the wire that is the same, and it lets us
+    choose whether and when a request is received and parsed.
+    """
+
+    def __init__(
+        self, handlers: Handlers, threads: int, auth: Authenticator, admission: Admission, telemetry: Telemetry
+    ) -> None:
+        self._auth, self._admission, self._telemetry = auth, admission, telemetry
+        self.arrivals = deque[float]()  # Of the calls that wait for a thread, in the pool's own order.
+        self._methods: dict[str, tuple[Any, Any]] = {}
+        working, refusing = ThreadPoolExecutor(threads, "call"), ThreadPoolExecutor(1, "refusal")
+        for described in SERVICE.methods:
+            name = f"{SERVICE.full_name}/{described.name}"
+            method = _Method(name, getattr(pb, described.input_type.name), getattr(handlers, described.name))
+            self._methods[f"/{name}"] = (
+                grpc.stream_unary_rpc_method_handler(_run_in(working, self._serve, method)),
+                grpc.stream_unary_rpc_method_handler(_run_in(refusing, self._turn_away, name)),
+            )
+        # Tools keep a reflection stream open while they call, so it must take no thread from calls or from health.
+        describer = reflection.ReflectionServicer([SERVICE.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME])
+        self._reflection: Any = grpc.stream_stream_rpc_method_handler(
+            _run_in(ThreadPoolExecutor(_SIDE_THREADS, "reflection"), self._reflect, describer),
+            response_serializer=reflection_pb2.ServerReflectionResponse.SerializeToString,
+        )
+
+    def service(self, handler_call_details: grpc.HandlerCallDetails) -> Any:
+        """gRPC calls this from its one polling thread, as each call arrives."""
+        path = handler_call_details.method
+        if path not in self._methods:
+            return self._reflection if path == f"/{_REFLECTION}" else None
+        serve, turn_away = self._methods[path]
+        if len(self.arrivals) >= MAX_WAITING_CALLS:
+            return turn_away
+        self.arrivals.append(time.perf_counter())
+        return serve
+
+    def _serve(self, method: _Method, requests: Iterator[bytes], context: grpc.ServicerContext) -> bytes:
+        record = CallRecord(method.name, self.arrivals.popleft(), dict(context.invocation_metadata()))
+        try:
+            answer = self._answer(method, requests, context, record)
+        except Refusal as refusal:
+            self._refuse(record, context, refusal)
+        except (_Abandoned, grpc.RpcError):
+            code = grpc.StatusCode.CANCELLED if context.time_remaining() else grpc.StatusCode.DEADLINE_EXCEEDED
+            record.status = code.name
+            self._telemetry.record(record)
+            context.abort(code, "the call was given up")
+        except BaseException as error:  # A panic in a native library is no Exception.
+            record.error = error
+            self._refuse(record, context, Refusal(Reason.INTERNAL, "the server failed on this request"))
+        self._telemetry.record(record)
+        return answer
+
+    def _answer(
+        self, method: _Method, requests: Iterator[bytes], context: grpc.ServicerContext, record: CallRecord
+    ) -> bytes:
+        key_space, record.caller = self._auth.identify(record.headers, context)
+        body, reserved = self._admission.receive(requests, record.headers.get(SIZE_HEADER))
+        try:
+            record.request = _parse(method.request_type, body)
+            del body
+            record.response = method.handle(record.request, Call(key_space, partial(_stop_if_abandoned, context)))
+            return record.response.SerializeToString()  # type: ignore[no-any-return]
+        finally:
+            if reserved and not context.add_callback(release := partial(self._admission.release, reserved)):
+                release()
+
+    def _turn_away(self, name: str, _: Iterator[bytes], context: grpc.ServicerContext) -> bytes:
+        self._refuse(CallRecord(name, time.perf_counter(), dict(context.invocation_metadata())), context, overloaded())
+
+    def _reflect(self, describer: Any, requests: Iterator[bytes], context: grpc.ServicerContext) -> Iterator[Any]:
+        record = CallRecord(_REFLECTION, time.perf_counter(), dict(context.invocation_metadata()))
+        try:
+            self._auth.identify(record.headers, context)
+            parsed = (_parse(reflection_pb2.ServerReflectionRequest, body) for body in requests)
+            yield from describer.ServerReflectionInfo(parsed, context)
+        except Refusal as refusal:
+            self._refuse(record, context, refusal)
+
+    def _refuse(self, record: CallRecord, context: grpc.ServicerContext, refusal: Refusal) -> NoReturn:
+        record.status, record.reason, record.response = status_code(refusal.reason).name, refusal.reason, None
+        self._telemetry.record(record)
+        # Tracebacks and frames make cycles, which would hold the request until the collector next runs.
+        record.request = record.error = refusal.__traceback__ = refusal.__context__ = None
+        abort(context, refusal)
+
+
+def _run_in(pool: ThreadPoolExecutor, behaviour: Callable[..., Any], *arguments: Any) -> Any:
+    bound: Any = partial(behaviour, *arguments)
+    bound.experimental_thread_pool = pool
+    return bound
+
+
+def _parse(message_type: Any, body: bytes) -> Any:
+    try:
+        return message_type.FromString(body)
+    except (DecodeError, UnicodeDecodeError):
+        problem = f"the request is not a {message_type.DESCRIPTOR.full_name} in protobuf, with its strings in UTF-8"
+        raise Refusal(Reason.MALFORMED, problem) from None
+
+
+def _stop_if_abandoned(context: grpc.ServicerContext) -> None:
+    if not context.is_active():
+        raise _Abandoned
