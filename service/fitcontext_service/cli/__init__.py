@@ -5,7 +5,7 @@ import os
 import sys
 from importlib import import_module
 
-from fitcontext_service.cli.arguments import CommandError, add_estimate, add_fit
+from fitcontext_service.cli.arguments import CommandError, add_estimate, add_fit, add_replay
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -17,6 +17,7 @@ def main(argv: list[str] | None = None) -> int:
     commands.add_parser("serve", help="run the gRPC server", add_help=False)
     add_fit(commands.add_parser("fit", help="print a request fitted to a budget"))
     add_estimate(commands.add_parser("estimate", help="count a request's tokens, message by message"))
+    add_replay(commands.add_parser("replay", help="show what fitting would do to a recorded run"))
 
     # The flags of `serve` come from the settings, which are slow to load, so it parses them itself.
     args, rest = parser.parse_known_args(argv)

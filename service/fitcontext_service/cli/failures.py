@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from pydantic import ValidationError
 
+from fitcontext import FitContextError
 from fitcontext_service.cli.arguments import CommandError
 from fitcontext_service.errors import Reason, Refusal
 
@@ -12,7 +13,7 @@ TOO_LONG_EXIT_CODE = 3
 
 
 @contextmanager
-def reported_plainly() -> Iterator[None]:
+def reported_plainly(file_name: str = "") -> Iterator[None]:
     try:
         yield
     except ValidationError as error:
@@ -20,6 +21,6 @@ def reported_plainly() -> Iterator[None]:
         raise CommandError("; ".join(faults)) from None
     except ValueError as error:
         raise CommandError(str(error)) from None
-    except Refusal as refusal:
-        is_too_long = refusal.reason is Reason.CONTEXT_TOO_LONG
-        raise CommandError(str(refusal), TOO_LONG_EXIT_CODE if is_too_long else 1) from None
+    except (Refusal, FitContextError) as error:
+        exit_code = TOO_LONG_EXIT_CODE if error.reason is Reason.CONTEXT_TOO_LONG else 1
+        raise CommandError(f"{file_name}: {error}" if file_name else str(error), exit_code) from None

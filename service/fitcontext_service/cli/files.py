@@ -3,8 +3,7 @@
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from fitcontext.v1 import context_service_pb2 as pb
 from fitcontext_service.cli.arguments import CommandError
@@ -13,9 +12,11 @@ from fitcontext_service.formats import FORMATS
 from fitcontext_service.formats.base import Format
 from fitcontext_service.formats.json_text import Json, dumps, load
 from fitcontext_service.formats.recognition import possible_formats
+from fitcontext_service.formats.shapes import objects
 
 T = TypeVar("T")
 _MESSAGES_KEYS = {format.messages_key for format in FORMATS.values()}
+_PLAIN_CHAT = FORMATS["openai_chat"]  # Messages with no mark of any format are most often meant for this one.
 
 
 @dataclass(frozen=True)
@@ -37,27 +38,56 @@ class SavedRequest:
             format=f"FORMAT_{format.name.upper()}", request_json=text, model=model, tokenizer=tokenizer
         )
 
-    def answer(self, ask: Callable[[Format], T], essence: Callable[[T], object] = lambda answer: answer) -> T:
+    def agreed(self, ask: Callable[[Format], T], essence: Callable[[T], object]) -> T:
         """What `ask` gives, if its essence is the same in each format that the file may be in."""
-        answers = [ask(format) for format in self.formats]
-        if any(essence(answer) != essence(answers[0]) for answer in answers[1:]):
+        answers, refusals = [], []
+        for format in self.formats:
+            try:
+                answers.append(ask(format))
+            except Refusal as refusal:
+                refusals.append(refusal)
+        if not answers:
+            raise refusals[0]
+        if refusals or any(essence(answer) != essence(answers[0]) for answer in answers[1:]):
             names = " or ".join(format.name for format in self.formats)
-            raise CommandError(f"{self.name} may be {names}, and the answer differs: choose with --format")
+            raise CommandError(f"{self.name}: may be {names}, and the answer differs: choose with --format")
         return answers[0]
+
+    def likeliest(self, ask: Callable[[Format], T], tokens: Callable[[T], int]) -> T:
+        """What `ask` gives in the likeliest format, with a warning if the file would count otherwise in another."""
+        first, *others = answers = [ask(format) for format in self.formats]
+        if any(tokens(other) != tokens(first) for other in others):
+            pairs = zip(self.formats, answers, strict=True)
+            counts = ", ".join(f"{tokens(answer):,} as {format.name}" for format, answer in pairs)
+            warning = f"read as {self.formats[0].name}; choose with --format (tokens: {counts})"
+            print(f"fitcontext: {self.name}: {warning}", file=sys.stderr)
+        return first
 
 
 def read_saved(path: str, format_name: str | None) -> SavedRequest:
-    name = "standard input" if path == "-" else path
+    name = "standard input" if path == "-" else shown(path)
     try:
-        text = (sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()).decode("utf-8-sig")
-        content = _parse(text)
+        with open(0 if path == "-" else path, encoding="utf-8-sig", closefd=path != "-") as file:
+            content = _parse(file.read())
     except OSError as error:
         raise CommandError(f"cannot read {name}: {error.strerror}") from None
     except UnicodeDecodeError as error:
-        raise CommandError(f"{name} is not UTF-8 text (byte {error.start}): save it as UTF-8, uncompressed") from None
+        raise CommandError(f"{name}: not UTF-8 text (byte {error.start}): save it as UTF-8, uncompressed") from None
     except (Refusal, CommandError) as error:
         raise CommandError(f"{name}: {error}") from None
-    return SavedRequest(name, content, [FORMATS[format_name]] if format_name else possible_formats(content))
+    return SavedRequest(name, content, [FORMATS[format_name]] if format_name else _likeliest_first(content))
+
+
+def shown(path: str) -> str:
+    """A file's name, with nothing that would break a line, steer a terminal or fail to encode."""
+    return path if path.isprintable() and path else ascii(path)
+
+
+def _likeliest_first(content: dict[str, Json] | list[Json]) -> list[Format]:
+    formats = possible_formats(content)
+    if isinstance(content, list) and len(formats) == 1 and not any(map(formats[0].claims, objects(content))):
+        return [_PLAIN_CHAT]  # So that the fault in a plain chat is named, not blamed on a format that it never had.
+    return sorted(formats, key=lambda format: format is not _PLAIN_CHAT)
 
 
 def _parse(text: str) -> dict[str, Json] | list[Json]:
@@ -70,10 +100,12 @@ def _parse(text: str) -> dict[str, Json] | list[Json]:
             raise CommandError("holds several requests, one a line: give one request, or one message a line")
         return messages
     value = load(text)
-    if type(value) not in (dict, list):
-        raise CommandError("must hold a request or a list of messages")
-    is_lone_message = type(value) is dict and not _is_request(value) and ("role" in value or "parts" in value)
-    return [value] if is_lone_message else value
+    if type(value) is dict and ("role" in value or "parts" in value):
+        return [value]  # JSON Lines with one line.
+    if not (_MESSAGES_KEYS & value.keys() if type(value) is dict else type(value) is list and value):
+        keys = ", ".join(sorted(_MESSAGES_KEYS))
+        raise CommandError(f"holds no messages: give a list of them, or a request with one of the keys {keys}")
+    return cast(dict[str, Json] | list[Json], value)
 
 
 def _is_request(value: Json) -> bool:

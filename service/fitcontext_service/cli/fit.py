@@ -10,7 +10,6 @@ from fitcontext_service.engine.conversation import Call
 from fitcontext_service.formats.base import Format
 from fitcontext_service.formats.json_text import dump, load
 from fitcontext_service.rpc.handlers import Handlers
-from fitcontext_service.rpc.requests import MAX_INT32
 from fitcontext_service.settings import EngineSettings
 
 
@@ -19,13 +18,13 @@ def run(args: Namespace) -> None:
 
     def fit_as(format: Format) -> tuple[bytes, pb.Fit]:
         conversation = saved.conversation(format, args.model, args.tokenizer)
-        request = pb.FitContextRequest(conversation=conversation, budget=min(args.budget, MAX_INT32), policy=policy)
+        request = pb.FitContextRequest(conversation=conversation, budget=args.budget, policy=policy)
         fit = handlers.FitContext(request, Call()).fit
         if isinstance(saved.content, list) and (fitted := load(fit.request_json)).keys() == {format.messages_key}:
             return dump(fitted[format.messages_key]), fit  # A list comes back as a list.
         return fit.request_json.encode(), fit
 
-    with reported_plainly():
+    with reported_plainly(saved.name):
         handlers = Handlers(EngineSettings())
         policy = pb.Policy(
             preset=args.preset and f"PRESET_{args.preset.upper()}",
@@ -34,7 +33,7 @@ def run(args: Namespace) -> None:
             pinned_indexes=args.pin,
             extra_tokens=args.extra_tokens,
         )
-        output, fit = saved.answer(fit_as, essence=lambda answer: answer[0])
+        output, fit = saved.agreed(fit_as, essence=lambda answer: answer[0])
     sys.stdout.buffer.write(output + b"\n")
     sys.stdout.flush()
     print(_summary(fit, args.budget), file=sys.stderr)

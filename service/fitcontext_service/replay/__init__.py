@@ -1,0 +1,1 @@
+"""What fitting would have done to a recorded run: its calls, their figures, and a report."""
