@@ -6,10 +6,12 @@ from fitcontext_service.counting.facts import fingerprint, measure_attachments, 
 from fitcontext_service.counting.models import Model
 from fitcontext_service.counting.prices import media_load
 from fitcontext_service.counting.tokenizers import Tokenizer
+from fitcontext_service.counting.tool_text import schema_text, tool_text
 from fitcontext_service.fitting.load import pack, unpack
 from fitcontext_service.fitting.policy import AGENT_NOTICE
-from fitcontext_service.formats.json_text import as_text
+from fitcontext_service.formats.json_text import Json, as_text
 from fitcontext_service.formats.reading import Envelope, Tool
+from fitcontext_service.formats.shapes import dig
 
 
 class EnvelopeFacts(Struct, frozen=True, array_like=True, gc=False):
@@ -32,17 +34,16 @@ class EnvelopeFacts(Struct, frozen=True, array_like=True, gc=False):
 
 def measure_envelope(envelope: Envelope, size: int, model: Model, tokenizer: Tokenizer) -> EnvelopeFacts:
     system = [as_text(text) for text in envelope.texts]
-    tools = [_tool_text(tool) for tool in envelope.tools]
-    others = [as_text(value) for value in (*envelope.built_in_tools, envelope.output_schema) if value]
-    tool_tokens = [tokens + model.tool_tokens for tokens in tokenizer.count(tools)]
-    priced_tools = list(zip(envelope.tools, tool_tokens, strict=True))
+    built_in = [as_text(tool) for tool in envelope.built_in_tools]
+    schema = [schema_text(envelope.output_schema, model.tool_style)] if envelope.output_schema else []
+    tool_counts = tokenizer.count([tool_text(tool, model.tool_style) for tool in envelope.tools])
+    priced_tools = [(tool, count + model.tool_tokens) for tool, count in zip(envelope.tools, tool_counts, strict=True)]
 
-    tokens = model.request_tokens + sum(tokenizer.count(system + others))
+    tokens = _hidden_tokens(envelope, model) + sum(tokenizer.count(system + built_in + schema))
     tokens += model.message_tokens if system else 0
     tokens += sum(price for tool, price in priced_tools if not tool.deferred)
-    if envelope.tools or envelope.built_in_tools:
-        tokens += model.forced_tool_prompt_tokens if envelope.forces_tool else model.tool_prompt_tokens
-    load = unpack(pack(tokens) + sum(media_load(model, media) for media in measure_attachments(envelope.media)))
+    attachments = measure_attachments(envelope.media, tokenizer)
+    load = unpack(pack(tokens) + sum(media_load(model, media) for media in attachments))
     return EnvelopeFacts(
         model_rows=model.rows,
         model_hash=name_hash(envelope.model),
@@ -51,7 +52,7 @@ def measure_envelope(envelope: Envelope, size: int, model: Model, tokenizer: Tok
         size=size,
         media_count=load.media_count,
         deferred_tools={name_hash(tool.name): price for tool, price in priced_tools if tool.deferred},
-        fingerprint=fingerprint([*system, *tools, *others], envelope.media),
+        fingerprint=fingerprint([*system, *map(_identity, envelope.tools), *built_in, *schema], envelope.media),
         keeps_reasoning=envelope.keeps_reasoning,
         max_output_tokens=envelope.max_output_tokens,
         stored_field=envelope.stored_field,
@@ -60,5 +61,28 @@ def measure_envelope(envelope: Envelope, size: int, model: Model, tokenizer: Tok
     )
 
 
-def _tool_text(tool: Tool) -> str:
+def _hidden_tokens(envelope: Envelope, model: Model) -> int:
+    """What the provider writes into the prompt by itself."""
+    tokens = model.request_tokens
+    if envelope.tools or envelope.built_in_tools:
+        tokens += model.tool_prompt_tokens + sum(_built_in_tokens(tool, model) for tool in envelope.built_in_tools)
+        tokens += model.forced_tool_tokens * envelope.forces_tool + model.chat_tool_tokens * envelope.is_chat
+    if envelope.output_schema:
+        tokens += model.schema_prompt_tokens
+    if envelope.thinks or (envelope.thinks is None and model.thinks_by_default):
+        tokens += model.thinking_prompt_tokens
+    if envelope.cites:
+        tokens += model.citation_prompt_tokens
+    return tokens
+
+
+def _built_in_tokens(tool: Json, model: Model) -> int:
+    kind, prices = as_text(dig(tool, "type") or ""), model.built_in_tool_tokens
+    if kind == "custom":  # The caller's own, so its definition is all there is.
+        return model.tool_tokens
+    return prices.get(max(filter(kind.startswith, prices), key=len, default=""), 0)
+
+
+def _identity(tool: Tool) -> str:
+    """All of a definition, as a change to what the model is not shown may still break the provider's cache."""
     return f"{tool.name}\n{tool.description}\n{as_text(tool.parameters or '')}"

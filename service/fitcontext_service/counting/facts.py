@@ -6,7 +6,7 @@ from itertools import islice
 from msgspec import Struct
 from xxhash import xxh3_64_digest, xxh3_64_intdigest
 
-from fitcontext_service.counting.media import Media, measure_media
+from fitcontext_service.counting.media import Media, document_text, measure_media
 from fitcontext_service.counting.tokenizers import Tokenizer
 from fitcontext_service.fitting.item import Bond, Role
 from fitcontext_service.fitting.policy import AGENT_NOTICE
@@ -14,7 +14,8 @@ from fitcontext_service.formats.json_text import as_text
 from fitcontext_service.formats.reading import Attachment, Content, Reading
 
 # Part of every cache key. Raise it whenever the same bytes would give other facts.
-FACTS_VERSION = 1
+FACTS_VERSION = 3
+_DOCUMENT_FRAME_TOKENS = 32  # The tags and file name that providers put around a text document.
 
 
 class ResultFacts(Struct, frozen=True, array_like=True, gc=False):
@@ -33,15 +34,19 @@ class Facts(Struct, frozen=True, array_like=True, gc=False):
     media: tuple[Media, ...]
     calls: tuple[int, ...]
     tools: tuple[int, ...]  # The tool of each call.
+    arguments: int
     answers: tuple[int, ...]
     results: tuple[ResultFacts, ...]
     loads: tuple[int, ...]
+    adds_tools: bool
     has_reasoning: bool
     only_reasoning: bool
     reasoning_tokens: int
     reasoning_size: int
     sealed_size: int
+    seals: int
     opaque_size: int
+    cites: bool
     named: bool
     ran_server_tool: bool
     bond: Bond
@@ -60,13 +65,8 @@ def fingerprint(texts: Iterable[str], media: Iterable[Attachment] = ()) -> bytes
     return xxh3_64_digest(b"".join([_utf8("\0".join(texts)), *sources]))
 
 
-def measure_attachments(attachments: list[Attachment]) -> tuple[Media, ...]:
-    return tuple(
-        measure_media(item.source, kind=item.kind, mime_type=item.mime_type, detail=item.detail)._replace(
-            tokens=item.tokens
-        )
-        for item in attachments
-    )
+def measure_attachments(attachments: list[Attachment], tokenizer: Tokenizer) -> tuple[Media, ...]:
+    return tuple(_measure_attachment(item, tokenizer) for item in attachments)
 
 
 def measure(readings: Sequence[tuple[Reading, int]], tokenizer: Tokenizer) -> list[Facts]:
@@ -79,10 +79,17 @@ def measure(readings: Sequence[tuple[Reading, int]], tokenizer: Tokenizer) -> li
             texts += content.texts
         texts += reading.reasoning
     counts = iter(tokenizer.count(texts))
-    return [_facts(reading, size, counts) for reading, size in readings]
+    return [_facts(reading, size, counts, tokenizer) for reading, size in readings]
 
 
-def _facts(reading: Reading, size: int, counts: Iterator[int]) -> Facts:
+def _measure_attachment(item: Attachment, tokenizer: Tokenizer) -> Media:
+    media = measure_media(item.source, kind=item.kind, mime_type=item.mime_type, detail=item.detail)
+    if item.tokens is None and media.text_bytes and (text := document_text(item.source)):
+        return media._replace(tokens=tokenizer.count([text])[0] + _DOCUMENT_FRAME_TOKENS)
+    return media._replace(tokens=item.tokens)
+
+
+def _facts(reading: Reading, size: int, counts: Iterator[int], tokenizer: Tokenizer) -> Facts:
     tokens = sum(islice(counts, len(reading.texts)))
     said = [str(reading.role.value), *reading.texts, *reading.reasoning, *reading.sealed, *reading.opaque]
     attachments = reading.media
@@ -91,7 +98,7 @@ def _facts(reading: Reading, size: int, counts: Iterator[int]) -> Facts:
     for result in reading.results:
         said += (result.call, *result.texts)
         answers.append(name_hash(result.call))
-        media = measure_attachments(result.media) if result.media else ()
+        media = measure_attachments(result.media, tokenizer) if result.media else ()
         attachments = attachments + result.media if media else attachments
         result_tokens = sum(islice(counts, len(result.texts)))
         results.append(ResultFacts(answers[-1], result_tokens, _size(result.texts), media, result.media_only))
@@ -102,18 +109,22 @@ def _facts(reading: Reading, size: int, counts: Iterator[int]) -> Facts:
         size=size,
         fingerprint=fingerprint([*said, *calls], attachments),
         tokens=tokens,
-        media=measure_attachments(reading.media) if reading.media else (),
+        media=measure_attachments(reading.media, tokenizer) if reading.media else (),
         calls=tuple(map(name_hash, calls)),
         tools=tuple(map(name_hash, tools)),
+        arguments=reading.arguments,
         answers=tuple(answers),
         results=tuple(results),
         loads=tuple(map(name_hash, reading.loads)),
+        adds_tools=reading.adds_tools or bool(reading.loads),
         has_reasoning=has_reasoning,
         only_reasoning=has_reasoning and not (any(map(str.strip, reading.texts)) or reading.media or calls or answers),
         reasoning_tokens=sum(islice(counts, len(reading.reasoning))) if has_reasoning else 0,
         reasoning_size=_size(reading.reasoning) if has_reasoning else 0,
-        sealed_size=sum(map(len, reading.sealed)),
-        opaque_size=sum(map(len, reading.opaque)),
+        sealed_size=sum(map(len, reading.sealed)) if has_reasoning else 0,
+        seals=sum(map(bool, reading.sealed)) if has_reasoning else 0,
+        opaque_size=sum(map(len, reading.opaque)) if reading.opaque else 0,
+        cites=reading.cites,
         named=reading.named,
         ran_server_tool=reading.ran_server_tool,
         bond=reading.bond,

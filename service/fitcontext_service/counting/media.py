@@ -43,7 +43,7 @@ class Media(NamedTuple):
     seconds: int = 0  # Rounded up.
     text_bytes: int = 0  # The decoded size of a document that is not a PDF.
     detail: Detail = Detail.AUTO
-    tokens: int | None = None  # The caller's own price.
+    tokens: int | None = None  # The caller's own price, or the count of a text document.
 
 
 _KINDS = {"image": MediaKind.IMAGE, "audio": MediaKind.AUDIO, "video": MediaKind.VIDEO}
@@ -86,6 +86,14 @@ def measure_media(
         with suppress(Exception):
             return _measure(media, content, mime_type)
     return media
+
+
+def document_text(source: str | bytes | None) -> str | None:
+    """The text of a document in which `measure_media` found `text_bytes`, or None if it is not UTF-8."""
+    try:
+        return _decode(_unwrap(source)[0]).decode()
+    except ValueError:
+        return None
 
 
 def _unwrap(source: str | bytes | None) -> tuple[str | bytes, int, str]:

@@ -2,9 +2,10 @@
 
 from functools import lru_cache
 from math import ceil
+from typing import assert_never
 
 from fitcontext_service.counting.facts import Facts, ResultFacts
-from fitcontext_service.counting.media import Media, MediaKind
+from fitcontext_service.counting.media import Detail, Media, MediaKind
 from fitcontext_service.counting.models import Model
 from fitcontext_service.counting.tokenizers import Tokenizer
 from fitcontext_service.fitting.item import Item, Result, Role
@@ -13,12 +14,24 @@ from fitcontext_service.formats.json_text import dump, dumps
 
 _BLANK_IMAGE = Media(MediaKind.IMAGE, size=128, width=1, height=1)
 _BLOCK_BYTES = 32
+# For media that cannot be sized, such as a file given by URL or id.
+_UNKNOWN_PAGES = 10
+_UNKNOWN_SECONDS = 300
+_BINARY_BYTES_PER_TOKEN = 2  # Office files are compressed, so their text can be far longer than prose of their size.
 _NO_REPLY = pack(8, 80)  # May have to stand in for a message that held only reasoning.
 
 
 def price(facts: Facts, model: Model, protected_tools: frozenset[int] = frozenset(), pinned: bool = False) -> Item:
-    tokens = facts.tokens + model.message_tokens + facts.named + model.call_tokens * len(facts.calls)
-    tokens += ceil(facts.opaque_size * model.opaque_tokens_per_character)
+    tokens = facts.tokens + model.message_tokens + facts.named
+    if calls := len(facts.calls):
+        tokens += calls * (model.call_tokens + model.parallel_call_tokens * (calls > 1))
+        tokens += facts.arguments * model.argument_tokens
+    if facts.opaque_size:
+        tokens += ceil(facts.opaque_size * model.opaque_tokens_per_character)
+    if facts.adds_tools:
+        tokens += model.added_tools_tokens
+    if facts.cites:  # The provider adds it once a request, but any other message with it may be dropped.
+        tokens += model.citation_prompt_tokens
     load = pack(tokens, facts.size + 1)
     for media in facts.media:
         load += media_load(model, media) - pack(0, media.size)
@@ -30,7 +43,9 @@ def price(facts: Facts, model: Model, protected_tools: frozenset[int] = frozense
 
     turn_tokens, bound_reasoning = 0, None
     if facts.has_reasoning:
-        reasoning = max(facts.reasoning_tokens, ceil(facts.sealed_size * model.sealed_tokens_per_character))
+        # The text may be a summary, and the seal hold the whole thought.
+        sealed = ceil((facts.sealed_size - facts.seals * model.seal_characters) * model.sealed_tokens_per_character)
+        reasoning = max(facts.reasoning_tokens, sealed)
         always = reasoning if model.reasoning_read == "always" else 0
         turn_tokens = reasoning if model.reasoning_read == "current_turn" else 0
         load += always
@@ -80,9 +95,19 @@ def _result(facts: ResultFacts, model: Model) -> Result:
 
 
 def _media_tokens(model: Model, media: Media) -> int:
-    if media.kind is MediaKind.IMAGE:
-        patches = ceil(media.width / 28) * ceil(media.height / 28)
-        return min(patches or model.image_tokens, model.image_tokens)
-    if media.kind is MediaKind.DOCUMENT:
-        return media.text_bytes // 3 or (media.pages or 10) * model.page_tokens
-    return (media.seconds or 300) * (32 if media.kind is MediaKind.AUDIO else 300)
+    seconds = media.seconds or _UNKNOWN_SECONDS
+    match media.kind:
+        case MediaKind.IMAGE:
+            return model.image.tokens(media)
+        case MediaKind.DOCUMENT if media.text_bytes:
+            return ceil(media.text_bytes / _BINARY_BYTES_PER_TOKEN)
+        case MediaKind.DOCUMENT:
+            return (media.pages or _UNKNOWN_PAGES) * model.page_tokens
+        case MediaKind.AUDIO:
+            window = model.audio_window_seconds
+            return ceil(ceil(seconds / window) * window * model.audio_tokens_per_second)
+        case MediaKind.VIDEO:
+            high = media.detail >= Detail.HIGH
+            return ceil(seconds * (model.high_video_tokens_per_second if high else model.video_tokens_per_second))
+        case _:
+            assert_never(media.kind)

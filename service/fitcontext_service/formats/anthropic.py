@@ -28,10 +28,11 @@ class Anthropic(Format):
             raise history_on_server("thread")
         found = Envelope(
             system_path=("system",),
-            model=optional(envelope, "model", str),
+            model=optional(envelope, "model", str) or "claude",  # A cloud takes the name in the URL.
             forces_tool=dig(envelope, "tool_choice", "type") in ("any", "tool"),
-            output_schema=dig(envelope, "output_config", "format") or envelope.get("output_format"),
+            output_schema=dig(dig(envelope, "output_config", "format") or envelope.get("output_format"), "schema"),
             thinks=dig(envelope, "thinking", "type") in ("enabled", "adaptive"),
+            keeps_reasoning=_asks_to_keep_thinking(envelope) or None,
             max_output_tokens=output_tokens(envelope.get("max_tokens")),
         )
         read_content(envelope, "system", _read_block, found)
@@ -77,6 +78,11 @@ class Anthropic(Format):
         return joined(envelope.get("system"), text, "text")
 
 
+def _asks_to_keep_thinking(envelope: Object) -> bool:
+    edits = objects(dig(envelope, "context_management", "edits"))
+    return any(as_text(edit.get("type")).startswith("clear_thinking") and edit.get("keep") for edit in edits)
+
+
 def _read_message_block(block: Object, reading: Reading) -> None:
     kind = required(block, "type", str)
     if kind in ("tool_use", "server_tool_use", "mcp_tool_use"):
@@ -111,6 +117,7 @@ def _read_result(block: Object, reading: Reading) -> None:
     read_content(block, "content", _read_block, result)
     reading.results.append(result)
     reading.loads += result.loads
+    reading.cites |= result.cites
 
 
 def _read_server_result(value: Json, reading: Reading) -> None:
@@ -135,6 +142,7 @@ def _read_block(block: Object, target: Content) -> None:
         target.texts.append(required(block, "text", str))
     elif kind in ("image", "document"):
         source = required(block, "source", dict)
+        target.cites |= bool(dig(block, "citations", "enabled"))
         target.texts += filter(None, [block.get("title"), block.get("context")])
         if source.get("type") == "text":
             target.texts.append(optional(source, "data", str))
@@ -147,6 +155,7 @@ def _read_block(block: Object, target: Content) -> None:
     elif kind == "tool_reference":
         target.loads.append(optional(block, "tool_name", str))
     else:
+        target.cites |= bool(dig(block, "citations", "enabled"))  # A search result.
         read_unknown(block, target)
 
 

@@ -32,12 +32,13 @@ class Bedrock(Format):
 
     def read_envelope(self, envelope: Object) -> Envelope:
         tools = optional(envelope, "toolConfig", dict)
+        extras = envelope.get("additionalModelRequestFields")
         found = Envelope(
             system_path=("system",),
             model=optional(envelope, "modelId", str) or optional(envelope, "model", str),
             forces_tool=any(dig(tools, "toolChoice", choice) is not None for choice in ("any", "tool")),
-            output_schema=dig(envelope, "outputConfig", "textFormat", "structure", "jsonSchema"),
-            thinks=dig(envelope, "additionalModelRequestFields", "thinking", "type") in ("enabled", "adaptive"),
+            output_schema=dig(envelope, "outputConfig", "textFormat", "structure", "jsonSchema", "schema"),
+            thinks=dig(dig(extras, "thinking") or dig(extras, "reasoning_config"), "type") in ("enabled", "adaptive"),
             max_output_tokens=output_tokens(dig(envelope, "inferenceConfig", "maxTokens")),
         )
         if found.model.startswith("arn:") and ":prompt/" in found.model:
@@ -95,6 +96,7 @@ def _read_message_block(block: Object, reading: Reading) -> None:
         each(holder, "content", _read_block, result)
         reading.results.append(result)
         reading.role = Role.RESULTS
+        reading.cites |= result.cites
     elif (reasoning := optional(block, "reasoningContent", dict)) and reading.role is Role.MODEL:
         sealed = dig(reasoning, "reasoningText", "signature") or reasoning.get("redactedContent")
         reading.reasoning.append(as_text(dig(reasoning, "reasoningText", "text") or ""))
@@ -114,14 +116,16 @@ def _read_block(block: Object, target: Content) -> None:
         elif key == "citationsContent":
             each(required(block, key, dict), "content", _read_block, target)
         elif key != "cachePoint" and value is not None:
+            target.cites |= bool(dig(value, "citations", "enabled"))  # A search result.
             target.texts.append(value)
 
 
 def _read_media(block: Object, key: str, target: Content) -> None:
     media = required(block, key, dict)
     source = optional(media, "source", dict)
+    target.cites |= bool(dig(media, "citations", "enabled"))
     if text := source.get("text") or source.get("content"):
-        target.texts.append(text)
+        target.texts += filter(None, [media.get("name"), media.get("context"), text])
     else:
         mime_type = mimetypes.types_map.get(f".{optional(media, 'format', str)}", "")
         target.media.append(Attachment(block, optional(source, "bytes", str) or None, _MEDIA_KINDS[key], mime_type))

@@ -34,7 +34,7 @@ class Gemini(Format):
         thinking = _get(generation, "thinkingConfig")
         found = Envelope(
             system_path=_system_path(envelope),
-            model=optional(envelope, "model", str),
+            model=optional(envelope, "model", str) or "gemini",  # The REST API takes the name in the URL.
             forces_tool=dig(_get(_get(request, "toolConfig"), "functionCallingConfig"), "mode") == "ANY",
             output_schema=_get(generation, "responseJsonSchema") or _get(generation, "responseSchema"),
             thinks=bool(thinking) and _get(thinking, "thinkingBudget") != 0,

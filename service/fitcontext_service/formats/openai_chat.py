@@ -60,8 +60,9 @@ class OpenAIChat(Format):
         found = Envelope(
             model=optional(envelope, "model", str),
             forces_tool=choice in ("required", "any") or type(choice) is dict,
-            output_schema=dig(envelope, "response_format", "json_schema"),
-            thinks=dig(envelope, "thinking", "type") in ("enabled", "adaptive"),
+            output_schema=dig(envelope, "response_format", "json_schema", "schema"),
+            is_chat=True,
+            thinks=_thinks(envelope),
             max_output_tokens=output_tokens(envelope.get("max_completion_tokens"), envelope.get("max_tokens")),
         )
         each(envelope, "tools", _read_tool, found)
@@ -102,6 +103,13 @@ class OpenAIChat(Format):
 
     def system_message(self, text: str) -> Json:
         return {"role": "system", "content": text}
+
+
+def _thinks(envelope: Object) -> bool:
+    """Gateways spell it in three ways."""
+    effort = envelope.get("reasoning_effort") or dig(envelope, "reasoning", "effort")
+    asks = effort or dig(envelope, "reasoning", "max_tokens") or dig(envelope, "reasoning", "enabled")
+    return dig(envelope, "thinking", "type") in ("enabled", "adaptive") or (bool(asks) and effort != "none")
 
 
 def _read_block(block: Object, target: Content) -> None:

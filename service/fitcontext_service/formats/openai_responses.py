@@ -64,12 +64,13 @@ class OpenAIResponses(Format):
             if envelope.get(field):
                 raise history_on_server(field)
         choice, context = envelope.get("tool_choice"), dig(envelope, "reasoning", "context")
-        output_format = dig(envelope, "text", "format")
+        effort = dig(envelope, "reasoning", "effort")
         found = Envelope(
             system_path=("instructions",),
             model=optional(envelope, "model", str),
             forces_tool=choice == "required" or type(choice) is dict,
-            output_schema=output_format if dig(output_format, "schema") else None,
+            output_schema=dig(envelope, "text", "format", "schema"),
+            thinks=effort != "none" if effort else None,
             keeps_reasoning=context == "all_turns" if context in ("all_turns", "current_turn") else None,
             max_output_tokens=output_tokens(envelope.get("max_output_tokens")),
             stored_field="prompt" if envelope.get("prompt") else "",
@@ -170,6 +171,7 @@ def _read_other(item: Object, kind: str, reading: Reading) -> None:
     reading.answers += filter(None, [optional(item, "approval_request_id", str)])
     reading.opaque += filter(None, [optional(item, "encrypted_content", str)])
     reading.ran_server_tool = kind in _SERVER_TOOLS or item.get("execution") == "server"
+    reading.adds_tools = kind in ("additional_tools", "tool_search_output")
     reading.pinned = kind == "tool_search_output"  # It holds the tools that later calls use.
     content = without(item, "encrypted_content", *_BOOKKEEPING)
     if kind == "image_generation_call" and type(image := content.pop("result", None)) is str:

@@ -1,10 +1,13 @@
 """What a format finds in a message or an envelope. It holds text, so it lives only as long as one call."""
 
-from msgspec import Struct
+from msgspec import Raw, Struct
+from msgspec.json import Decoder
 
 from fitcontext_service.counting.media import MediaKind
 from fitcontext_service.fitting.item import Bond, Role
 from fitcontext_service.formats.json_text import Json
+
+_split_arguments = Decoder(dict[str, Raw]).decode
 
 
 class Attachment(Struct):
@@ -20,6 +23,7 @@ class Content(Struct):
     texts: list[Json] = []  # A value that is not a string counts as its JSON.
     media: list[Attachment] = []
     loads: list[str] = []  # The deferred tools that it brings into the prompt.
+    cites: bool = False  # A document here may be cited, which the provider explains in a hidden prompt.
     unfamiliar: bool = False  # Something here is unknown to the format, so it may be of another.
 
 
@@ -34,12 +38,14 @@ class Payload(Content, kw_only=True):
 class Reading(Content, kw_only=True):
     role: Role
     calls: list[tuple[str, str]] = []  # Id and tool.
+    arguments: int = 0  # Of all its calls. Some models are shown each in tags of its own.
     answers: list[str] = []  # Calls that it depends on, besides those of its results.
     results: list[Payload] = []
     reasoning: list[str] = []
     sealed: list[str] = []  # Signatures and encrypted reasoning.
     opaque: list[str] = []  # Other encrypted content, which the provider always reads.
     named: bool = False
+    adds_tools: bool = False  # It defines tools in mid-conversation, which come with a heading of their own.
     ran_server_tool: bool = False  # So the usage reported with this output covers more than the request.
     bond: Bond = Bond.NONE
     pinned: bool = False
@@ -48,6 +54,13 @@ class Reading(Content, kw_only=True):
     def add_call(self, call: str, tool: str, arguments: Json) -> None:
         self.calls.append((call, tool))
         self.texts += (tool, "" if arguments is None else arguments)
+        if type(arguments) is dict:
+            self.arguments += len(arguments)
+        elif type(arguments) is str:
+            try:
+                self.arguments += len(_split_arguments(arguments))
+            except (ValueError, RecursionError):  # Free text, or JSON that the model got wrong.
+                self.arguments += 1
 
 
 class Tool(Struct):
@@ -65,8 +78,9 @@ class Envelope(Content, kw_only=True):
     tools: list[Tool] = []
     built_in_tools: list[Json] = []
     forces_tool: bool = False
+    is_chat: bool = False  # Chat Completions, where some models get more tool instructions than in Responses.
     output_schema: Json = None
-    thinks: bool = False
+    thinks: bool | None = False  # None leaves it to the model.
     keeps_reasoning: bool | None = None  # Set where the request says whether earlier turns' reasoning is read.
     max_output_tokens: int = 0
     stored_field: str = ""  # Names a prompt that the provider holds, whose size the caller must give.
