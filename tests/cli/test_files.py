@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from fitcontext_service.cli.files import read_saved
 from tests.cli.runs import reading_run, save
 
 COMMANDS = {"fit": ["fit", "--budget", "900"], "estimate": ["estimate"], "replay": ["replay", "--budget", "900"]}
@@ -61,6 +62,7 @@ def test_json_lines_may_have_one_line(fitcontext, tmp_path):
         (b'{"history": []}', "holds no messages"),
         (b'{"messages": []}', "field messages: must hold at least one message"),
         (b'{"messages": []}\n{"messages": []}', "holds several requests"),
+        (b'{"type": "start"}\n{"type": "user", "message": ' + USER + b"}", "is a log that wraps each message"),
         (b"[" + USER + b", 7]", "message 1: must be an object"),
         (b"[" + USER + b', {"role": "private"}]', "message 1, field role"),
         (b'{"input": "private", "previous_response_id": "a"}', "field previous_response_id"),
@@ -102,3 +104,11 @@ def test_a_bad_setting_is_named(fitcontext, tmp_path, monkeypatch, command):
     monkeypatch.setenv("FITCONTEXT_MAX_MESSAGES", "many")
     code, _, err = fitcontext(*command, save(tmp_path / "run", REQUEST))
     assert code == 1 and err.startswith("fitcontext: max_messages: ")
+
+
+def test_a_count_that_depends_on_the_format_comes_with_a_warning(tmp_path, capsys):
+    saved = read_saved(str(save(tmp_path / "run", {"messages": [json.loads(USER)]})), None)
+    assert saved.likeliest(lambda format: 7, tokens=int) == 7
+    assert capsys.readouterr().err == ""
+    assert saved.likeliest(lambda format: {"openai_chat": 7, "anthropic": 9}[format.name], tokens=int) == 7
+    assert "choose with --format (tokens: 7 as openai_chat, 9 as anthropic)" in capsys.readouterr().err

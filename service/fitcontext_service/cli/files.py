@@ -12,7 +12,7 @@ from fitcontext_service.formats import FORMATS
 from fitcontext_service.formats.base import Format
 from fitcontext_service.formats.json_text import Json, dumps, load
 from fitcontext_service.formats.recognition import possible_formats
-from fitcontext_service.formats.shapes import objects
+from fitcontext_service.formats.shapes import dig, objects
 
 T = TypeVar("T")
 _MESSAGES_KEYS = {format.messages_key for format in FORMATS.values()}
@@ -98,6 +98,8 @@ def _parse(text: str) -> dict[str, Json] | list[Json]:
         messages = [_line(number, line) for number, line in lines]
         if any(_is_request(message) for message in messages):
             raise CommandError("holds several requests, one a line: give one request, or one message a line")
+        if any(dig(line, "message", "role") for line in messages):  # Or they would pass for unknown Responses items.
+            raise CommandError('is a log that wraps each message: give only the value of "message", one a line')
         return messages
     value = load(text)
     if type(value) is dict and ("role" in value or "parts" in value):
