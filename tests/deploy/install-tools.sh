@@ -17,8 +17,8 @@ if [[ "$(cat "$stamp" 2>/dev/null)" != "${conda_packages[*]}" ]]; then
 fi
 
 missing=()
-for program in buildah debootstrap openssl; do
-  command -v "$program" >/dev/null || missing+=("$program")
+for program_and_package in buildah:buildah debootstrap:debootstrap ip:iproute2 openssl:openssl; do
+  command -v "${program_and_package%:*}" >/dev/null || missing+=("${program_and_package#*:}")
 done
 if ((${#missing[@]})); then
   # Unlike `install`, `update` has no option to wait for another apt's lock.

@@ -57,14 +57,27 @@
 {{- toJson $variables -}}
 {{- end -}}
 
-{{/* TOML reads JSON's strings, numbers and booleans. Helm's toToml would write every whole number as a float. */}}
+{{/* Not Helm's toToml, which can write a whole number as a float. */}}
 {{- define "fitcontext.modelsToml" -}}
 {{- range .Values.models }}
 [[model]]
 {{- range $field, $value := . }}
-{{ $field }} = {{ toRawJson $value }}
+{{ toRawJson $field }} = {{ include "fitcontext.tomlValue" $value }}
 {{- end }}
 {{ end }}
+{{- end -}}
+
+{{/* TOML reads JSON's strings, numbers and booleans, but spells a table in its own way. */}}
+{{- define "fitcontext.tomlValue" -}}
+{{- if kindIs "map" . -}}
+  {{- $pairs := list -}}
+  {{- range $key, $value := . -}}
+    {{- $pairs = append $pairs (printf "%s = %s" (toRawJson $key) (include "fitcontext.tomlValue" $value)) -}}
+  {{- end -}}
+  {{- printf "{ %s }" (join ", " $pairs) -}}
+{{- else -}}
+  {{- toRawJson . -}}
+{{- end -}}
 {{- end -}}
 
 {{/* The bytes in a Kubernetes quantity such as 1.5Gi. */}}
