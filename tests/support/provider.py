@@ -23,7 +23,7 @@ ROUTES = {
     r"/model/(.+)/converse": "bedrock",
 }
 OVERFLOWS = {
-    "openai_chat": "This model's maximum context length is {limit} tokens. However, your messages resulted in {tokens} tokens.",
+    "openai_chat": "This model's maximum context length is {limit} tokens. However, you requested {tokens} tokens.",
     "openai_responses": "Your input exceeds the context window of this model.",
     "anthropic": "prompt is too long: {tokens} tokens > {limit} maximum",
     "gemini": "The input token count ({tokens}) exceeds the maximum number of tokens allowed ({limit}).",

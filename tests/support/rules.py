@@ -107,14 +107,17 @@ def summaries(format, request):
     return [summarize(format, message) for message in request[DIALECTS[format].key]]
 
 
-def sign(format, request, upto=None):
-    """What a model that binds its reasoning signs: the system text, the tools and every earlier message."""
-    key = DIALECTS[format].key
-    prefix = [
-        {name: request.get(name) for name in ("system", "instructions", "tools", "toolConfig")},
-        request[key][:upto],
-    ]
-    return sha256(json.dumps(_without_marks(prefix), sort_keys=True).encode()).hexdigest()
+def signatures(format, request):
+    """What a model that binds its reasoning signs before each message, and at the end: all that came before."""
+    prompt = {name: request.get(name) for name in ("system", "instructions", "tools", "toolConfig")}
+    digest = sha256()
+    for part in (prompt, *request[DIALECTS[format].key]):
+        digest.update(json.dumps(_without_marks(part), sort_keys=True).encode())
+        yield digest.hexdigest()
+
+
+def sign(format, request):
+    return list(signatures(format, request))[-1]
 
 
 def _without_marks(value):
@@ -137,10 +140,8 @@ def violations(format, request, model=""):
         turn = max((index for index, summary in enumerate(found) if summary.opens_turn), default=0)
         broken["a call of this turn has no signature"] += sum(bool(s.calls and not s.signatures) for s in found[turn:])
     if any(name in (model or request.get("model") or request.get("modelId", "")) for name in BOUND_MODELS):
-        for index, summary in enumerate(found):
-            broken["reasoning is bound to another prefix"] += any(
-                s != sign(format, request, index) for s in summary.signatures
-            )
+        for summary, right in zip(found, signatures(format, request), strict=False):
+            broken["reasoning is bound to another prefix"] += any(given != right for given in summary.signatures)
     text = json.dumps(request)
     broken["too many cache marks"] += text.count('"cache_control"') + text.count('"cachePoint"') > 4
     return +broken

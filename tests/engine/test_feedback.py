@@ -1,0 +1,86 @@
+"""What the provider reports corrects the count, and an overflow lowers the ceiling."""
+
+import pytest
+
+from fitcontext import ContextTooLong, FitContextError, Stage
+from tests.support.chats import SCRIPT, rounds, user
+from tests.support.dialects import DIALECTS
+
+
+def provider_count(client, view):
+    return 30_000 + int(1.3 * client.estimate(view, **SCRIPT).tokens)
+
+
+def test_offset_and_scale_are_learnt_and_hold_across_cuts(client):
+    conversation, usage, errors = client.conversation(budget=45_000, **SCRIPT), None, []
+    for count in range(1, 40):
+        fit = conversation.fit(user("task") + rounds(count), usage=usage)
+        usage = {"prompt_tokens": provider_count(client, fit.body)}
+        errors.append(abs(fit.tokens / usage["prompt_tokens"] - 1))
+    assert fit.stage is not Stage.NONE
+    assert errors[0] > 0.9
+    assert max(errors[1:]) < 0.02
+
+
+@pytest.mark.parametrize(
+    "usage",
+    [
+        9_000,
+        {"prompt_tokens": 9_000, "prompt_tokens_details": {"cached_tokens": 8_000}},
+        {"input_tokens": 9_000, "input_tokens_details": {"cached_tokens": 8_000}},
+        {"input_tokens": 1_000, "cache_read_input_tokens": 5_000, "cache_creation_input_tokens": 3_000},
+        {"promptTokenCount": 9_000, "cachedContentTokenCount": 8_000},
+        {"inputTokens": 1_000, "cacheReadInputTokens": 5_000, "cacheWriteInputTokens": 3_000},
+    ],
+)
+def test_each_providers_usage_object_gives_the_size_of_the_last_view(client, usage):
+    cursor = client.fit(user("task"), budget=10_000, **SCRIPT).cursor
+    assert client.fit(user("task"), budget=10_000, cursor=cursor, usage=usage, **SCRIPT).tokens == 9_000
+
+
+def test_a_report_that_covers_a_server_tool_is_left_out(client):
+    options, history = {"format": "openai_responses", "budget": 10**6}, DIALECTS["openai_responses"].user("Search.")
+    cursor = client.fit(history, **options).cursor
+    history = [*history, {"type": "web_search_call", "id": "ws_1", "action": {"query": "pears"}}, *history]
+    assert client.fit(history, cursor=cursor, usage={"input_tokens": 50_000}, **options).tokens < 200
+
+
+def test_a_correction_is_not_carried_to_another_model(client):
+    conversation = client.conversation(budget=10_000, **SCRIPT)
+    conversation.fit(user("task"))
+    cursor = conversation.fit(user("task"), usage=9_000).cursor
+    assert client.fit(user("task"), budget=10_000, cursor=cursor, **SCRIPT | {"model": "other"}).tokens < 100
+
+
+def test_usage_with_no_count_is_refused_once_and_the_conversation_goes_on(client):
+    conversation = client.conversation(budget=10_000, **SCRIPT)
+    with pytest.raises(FitContextError, match="last_usage_json"):
+        conversation.fit(user("task"), usage={"id": "not a usage object"})
+    assert conversation.fit(user("task")).stage is Stage.NONE
+
+
+@pytest.mark.parametrize(
+    ("error", "ceiling"),
+    [
+        ("prompt is too long: 30000 tokens > 24000 maximum", 24_000),
+        (
+            "input length and `max_tokens` exceed context limit: 30000 + 8000 > 32000",
+            24_000,
+        ),
+        ("Input is too long for requested model.", 15_400),
+    ],
+)
+def test_an_overflow_sets_a_ceiling_that_the_cursor_keeps(client, error, ceiling):
+    conversation = client.conversation(budget=100_000, **SCRIPT)
+    assert conversation.fit(user("task") + rounds(20)).stage is Stage.NONE
+    fits = [conversation.fit(user("task") + rounds(20), overflow=error)]
+    fits += [conversation.fit(user("task") + rounds(count)) for count in range(21, 60)]
+    assert fits[0].stage is not Stage.NONE
+    assert 0.85 * ceiling < max(fit.tokens for fit in fits) <= ceiling
+
+
+def test_what_cannot_go_under_the_ceiling_is_too_long(client):
+    conversation = client.conversation(budget=100_000, **SCRIPT)
+    conversation.fit(user("task", 5_000))
+    with pytest.raises(ContextTooLong, match="the provider takes at most"):
+        conversation.fit(user("task", 5_000), overflow="prompt is too long: 5000 tokens > 4000 maximum")
