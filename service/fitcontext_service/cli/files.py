@@ -12,11 +12,10 @@ from fitcontext_service.formats import FORMATS
 from fitcontext_service.formats.base import Format
 from fitcontext_service.formats.json_text import Json, dumps, load
 from fitcontext_service.formats.recognition import possible_formats
-from fitcontext_service.formats.shapes import dig, objects
+from fitcontext_service.formats.shapes import dig
 
 T = TypeVar("T")
 _MESSAGES_KEYS = {format.messages_key for format in FORMATS.values()}
-_PLAIN_CHAT = FORMATS["openai_chat"]  # Messages with no mark of any format are most often meant for this one.
 
 
 @dataclass(frozen=True)
@@ -75,19 +74,12 @@ def read_saved(path: str, format_name: str | None) -> SavedRequest:
         raise CommandError(f"{name}: not UTF-8 text (byte {error.start}): save it as UTF-8, uncompressed") from None
     except (Refusal, CommandError) as error:
         raise CommandError(f"{name}: {error}") from None
-    return SavedRequest(name, content, [FORMATS[format_name]] if format_name else _likeliest_first(content))
+    return SavedRequest(name, content, [FORMATS[format_name]] if format_name else possible_formats(content))
 
 
 def shown(path: str) -> str:
     """A file's name, with nothing that would break a line, steer a terminal or fail to encode."""
     return path if path.isprintable() and path else ascii(path)
-
-
-def _likeliest_first(content: dict[str, Json] | list[Json]) -> list[Format]:
-    formats = possible_formats(content)
-    if isinstance(content, list) and len(formats) == 1 and not any(map(formats[0].claims, objects(content))):
-        return [_PLAIN_CHAT]  # So that the fault in a plain chat is named, not blamed on a format that it never had.
-    return sorted(formats, key=lambda format: format is not _PLAIN_CHAT)
 
 
 def _parse(text: str) -> dict[str, Json] | list[Json]:

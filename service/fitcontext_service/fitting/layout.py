@@ -61,8 +61,9 @@ def lay_out(ledger: Ledger, cut: Cut, *, system_needs_reply: bool = False, add_n
     if in_first_message:
         changes[0] = changes[0]._replace(add_notice=True)
 
-    kept = list(_without_emptied(ledger, kept, changes))
-    order = list(_systems_last(ledger, kept, changes)) if system_needs_reply and ledger.systems else kept
+    moves_systems = system_needs_reply and bisect_left(ledger.systems, length) > 0
+    kept = list(_without_emptied(ledger, kept, changes, may_join=not moves_systems))
+    order = list(_systems_last(ledger, kept, changes)) if moves_systems else kept
     pieces = _joined(ledger, order, changes, (Role.USER, Role.SYSTEM) if system_needs_reply else (Role.USER,))
     if add_notice and not in_first_message:
         pieces.insert(0, ())
@@ -113,13 +114,15 @@ def _stale(ledger: Ledger, start: int, stop: int) -> Iterator[int]:
                     yield index
 
 
-def _without_emptied(ledger: Ledger, kept: list[int], changes: defaultdict[int, Change]) -> Iterator[int]:
+def _without_emptied(
+    ledger: Ledger, kept: list[int], changes: defaultdict[int, Change], may_join: bool
+) -> Iterator[int]:
     """A message that held only stale reasoning goes, unless its neighbours need a model output between them."""
     before = None
     for index, following in zip(kept, [*kept[1:], None], strict=False):
         if ledger.items[index].only_reasoning and changes[index].strip_reasoning and following is not None:
             after = ledger.items[following].role
-            if Role.MODEL in (before, after) or before is after is Role.USER:
+            if Role.MODEL in (before, after) or (may_join and before is after is Role.USER):
                 continue
         before = ledger.items[index].role
         yield index

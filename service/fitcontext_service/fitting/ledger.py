@@ -6,8 +6,8 @@ answer for a prefix never depends on what follows it.
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Sequence
+from typing import NamedTuple
 
 from fitcontext_service.fitting.item import Bond, Item, Role
 from fitcontext_service.fitting.load import Load, tokens_of
@@ -15,12 +15,19 @@ from fitcontext_service.fitting.load import Load, tokens_of
 FINGERPRINT_SIZE = 8
 
 
-@dataclass(frozen=True, slots=True)
-class Clearing:
+class Clearing(NamedTuple):
     """What a cleared result costs, and how many tokens a result must exceed to be worth clearing."""
 
     note: Load
     above_tokens: float
+
+
+class Saving(NamedTuple):
+    """What the cut that was last measured frees. It holds while the first `reach` messages stay."""
+
+    made_for: Hashable
+    reach: int
+    load: Load
 
 
 class Ledger:
@@ -51,6 +58,7 @@ class Ledger:
         # Messages that answer a call of an earlier unit (async and server tools, approvals), with that unit.
         self.ties: list[tuple[int, int]] = []
         self.late_answers: dict[int, list[int]] = {}
+        self.saving: Saving | None = None
 
     def __len__(self) -> int:
         return len(self.items)
@@ -64,6 +72,8 @@ class Ledger:
         self.compactions = compactions
         if start < len(self.items):
             self._truncate(start)
+        if self.saving and self.saving.reach > start:
+            self.saving = None
         counted_from = compactions[-1] if compactions else 0
         self._extend(items, counted_from)
         return start

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from fitcontext_service.fitting.cut import MAX_KEPT_REQUESTS, UNCUT, Cut, Spans, kept_spans, strands_an_answer
 from fitcontext_service.fitting.item import Role
-from fitcontext_service.fitting.ledger import Ledger
+from fitcontext_service.fitting.ledger import Ledger, Saving
 from fitcontext_service.fitting.load import Load, fits, share_of_gap, tokens_of
 from fitcontext_service.fitting.policy import Policy
 from fitcontext_service.fitting.shortening import MIN_CAP, shortenings
@@ -51,30 +51,29 @@ class Planner:
         """Takes the step at each prefix in between where an agent may have called. One that cannot fit is skipped."""
         if not self.policy.stable:
             return cut
-        ledger, freed, turn, can_end_well = self.ledger, None, 0, False
+        ledger, can_end_well = self.ledger, False
         for end in ledger.units[bisect_right(ledger.units, since) : bisect_left(ledger.units, until)]:
-            whole = self.fixed + ledger.whole(end)
-            if fits(whole, self.limit):
-                cut, freed = _undone(cut, end), None
-                continue
-            # Within a turn a held cut frees a constant load, so most steps are one subtraction.
-            if freed is None or (ledger.turn_tokens[end] and turn != ledger.turn_of(end - 1)):
-                freed, turn = whole - self.size(cut, end), ledger.turn_of(end - 1)
-            if not fits(whole - freed, self.limit) or self._strands(cut, since, end):
-                new = self._new_cut(cut, end)
-                if new is None and not can_end_well:  # Spares the rest of the fold when the end cannot fit either.
-                    if self._new_cut(UNCUT, len(ledger)) is None:
-                        raise self._refusal()
-                    can_end_well = True
-                if new is None:
-                    continue
-                cut, freed = new, None
-            since = end
+            if fits(self.fixed + ledger.whole(end), self.limit):
+                cut = _undone(cut, end)
+            elif self._holds(cut, since, end):
+                since = end
+            elif new := self._new_cut(cut, end):
+                cut = new
+            elif not can_end_well:  # Spares the rest of the fold when the end cannot fit either.
+                if self._new_cut(UNCUT, len(ledger)) is None:
+                    raise self._refusal()
+                can_end_well = True
         return cut
 
     def size(self, cut: Cut, end: int) -> Load:
         """The load of the view of the first `end` messages."""
-        return self._size(cut, kept_spans(self.ledger, cut, end))
+        ledger, reach = self.ledger, min(max(cut.made_at, cut.stale_until), end)
+        whole = self.fixed + ledger.whole(end)
+        # A held cut frees the same load at every step, until a new turn changes which reasoning counts.
+        made_for = cut, reach, self.trimmed_note, ledger.turn_tokens[reach] and ledger.turn_of(end - 1)
+        if ledger.saving is None or ledger.saving.made_for != made_for:
+            ledger.saving = Saving(made_for, reach, whole - self._size(cut, kept_spans(ledger, cut, end)))
+        return whole - ledger.saving.load
 
     def _size(self, cut: Cut, spans: Spans) -> Load:
         ledger, end = self.ledger, spans[-1][1]
@@ -110,15 +109,17 @@ class Planner:
         )
 
     def _step(self, held: Cut, end: int) -> Cut | None:
-        holds = fits(self.size(held, end), self.limit) and not self._strands(held, held.made_at, end)
+        holds = self._holds(held, held.made_at, end)
         if holds and self.policy.stable:
             return held
         new = self._new_cut(held, end)
         # An equal cut is no new edit: the reasoning since the held one stays valid.
         return held if holds and new and _shape(new) == _shape(held) else new
 
-    def _strands(self, cut: Cut, since: int, end: int) -> bool:
-        return bool(self.ledger.ties) and strands_an_answer(self.ledger, cut, max(since, cut.made_at), end)
+    def _holds(self, cut: Cut, since: int, end: int) -> bool:
+        if self.ledger.ties and strands_an_answer(self.ledger, cut, max(since, cut.made_at), end):
+            return False
+        return fits(self.size(cut, end), self.limit)
 
     def _new_cut(self, held: Cut, end: int) -> Cut | None:
         self.checkpoint()
@@ -243,7 +244,7 @@ class Planner:
 
     def _sealed(self, cut: Cut, spans: Spans | None = None) -> Cut:
         """Marks as stale all the reasoning that follows the cut's first edit."""
-        if len(spans or kept_spans(self.ledger, cut, cut.made_at)) > 1:
+        if not cut.stale_from or len(spans or kept_spans(self.ledger, cut, cut.made_at)) > 1:
             first_edit = 0
         elif cut.cleared:
             first_edit = self.ledger.clearable[0][0]

@@ -11,8 +11,8 @@ from fitcontext_service.fitting.load import Load, fits, pack, tokens_of
 _MARKER_TOKENS = 40
 _MARKER_BYTES = 200
 MIN_CAP = 2 * _MARKER_TOKENS
-# Far above real text. It gives a cap in tokens a bound in bytes too, which one repeated character would escape.
-_BYTES_PER_TOKEN = 24
+# A cap in tokens bounds the bytes too: what is kept may be this many times as bulky as the whole, escapes included.
+_BULK = 2
 
 
 class Shortening(NamedTuple):
@@ -48,5 +48,5 @@ def _shorten(result: Result, cap: int) -> Shortening:
         kept.append(place)
         media_tokens += tokens
     left = cap - media_tokens
-    text_bytes = min(result.text_bytes + _MARKER_BYTES, left * _BYTES_PER_TOKEN)
+    text_bytes = min(result.text_bytes, result.text_bytes * left * _BULK // wanted) + _MARKER_BYTES
     return Shortening(min(wanted, left), text_bytes, tuple(sorted(kept)))

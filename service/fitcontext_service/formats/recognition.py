@@ -9,17 +9,19 @@ from fitcontext_service.formats.json_text import Json
 from fitcontext_service.formats.shapes import Object, objects
 
 _JSON_FORMATS = [format for format in FORMATS.values() if format.name != "typed"]
+_PLAIN_CHAT = FORMATS["openai_chat"]  # The likeliest format of a message that has the marks of none.
 
 
 def possible_formats(request: Object | list[Json]) -> list[Format]:
-    """The one format that a request or a bare list of messages must be in, or else all that can read it."""
+    """The one format that a request or a bare list of messages must be in, or else all that read it, likeliest first."""
     envelope = request if isinstance(request, dict) else {}
-    formats = [format for format in _JSON_FORMATS if format.messages_key in envelope] or _JSON_FORMATS
+    formats = [format for format in _JSON_FORMATS if format.messages_key in envelope] or [*_JSON_FORMATS]
     messages = envelope.get(formats[0].messages_key) if envelope else request
     for message in objects(messages):
         if claimant := next((format for format in formats if format.claims(message)), None):
             return [claimant]
     claimants = [format for format in formats if format.claims_envelope(envelope)]
+    formats.sort(key=lambda format: format is not _PLAIN_CHAT)
     return claimants[:1] or _readers(formats, objects(messages)) or formats[:1]
 
 
@@ -29,7 +31,7 @@ def check_message(format: Format, message: Json, *, unreadable: bool) -> None:
         return
     likely = [other for other in _JSON_FORMATS if other.claims(message)]
     if unreadable:
-        likely.append(FORMATS["openai_chat"])  # A plain message has no mark of its own.
+        likely.append(_PLAIN_CHAT)
     if readers := _readers(likely, [message]):
         raise wrong_format(format, readers[0])
 
