@@ -25,7 +25,6 @@ _CHANNEL_OPTIONS = (
 )
 _LOST_CONNECTION = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
 _SERVICE = pb.DESCRIPTOR.services_by_name["ContextService"]
-_LARGE_REQUEST_BYTES = 256 * 1024
 _TOKEN = re.compile(r"[!-~]+")
 
 
@@ -37,11 +36,10 @@ class _Connection:
         self._open(self._read_tls())
 
     def start(self, rpc: Rpc) -> Any:
-        body, headers = rpc.request.SerializeToString(), dict[str, str]()
+        body = rpc.request.SerializeToString()
+        headers = {"fitcontext-request-bytes": str(len(body))}  # A server with no room says so before the upload.
         if self._token or self._token_file:
             headers["authorization"] = f"Bearer {self._current_token()}"
-        if len(body) > _LARGE_REQUEST_BYTES:  # A server that has no room for it says so before the upload.
-            headers["fitcontext-request-bytes"] = str(len(body))
         if "opentelemetry.trace" in sys.modules:  # Only an application that traces has loaded it.
             _trace_propagator().inject(headers)
         return self._methods[rpc.method](body, timeout=rpc.timeout, metadata=tuple(headers.items()))

@@ -7,8 +7,8 @@
 """
 
 import threading
+from collections import deque
 from collections.abc import Iterator
-from queue import Empty, SimpleQueue
 
 from fitcontext_service.errors import Reason, Refusal, limit_exceeded, malformed
 
@@ -16,7 +16,7 @@ SIZE_HEADER = "fitcontext-request-bytes"
 MAX_WAITING_CALLS = 512
 STREAM_WINDOW_BYTES = 128 * 1024
 _SMALL_BYTES = 256 * 1024  # The threads bound these well enough, and a large call must not shut out warm steps.
-_TURN_WAIT_SECONDS = 0.75
+_TURN_WAIT_SECONDS = 3
 _ROOM_WAIT_SECONDS = 0.05  # A caller can have its answer, and be back, a moment before gRPC reports it as sent.
 
 
@@ -29,23 +29,19 @@ class Admission:
         self.in_flight_bytes = 0
         self._max_request_bytes, self._max_in_flight_bytes = max_request_bytes, max_in_flight_bytes
         self._room = threading.Condition()
-        self._turns = SimpleQueue[None]()  # A semaphore, at a tenth of the cost of threading's.
-        for _ in range(max(2, max_in_flight_bytes // max_request_bytes)):
-            self._turns.put(None)
+        self._turns = _Turns(max(2, max_in_flight_bytes // max_request_bytes))
 
     def receive(self, requests: Iterator[bytes], declared_size: str | None) -> tuple[bytes, int]:
         """The request, and the bytes to `release` when its call is over."""
         if declared_size is not None:
             return self._receive_declared(requests, declared_size)
-        try:
-            self._turns.get(timeout=_TURN_WAIT_SECONDS)
-        except Empty:
-            raise overloaded() from None
+        if not self._turns.take(_TURN_WAIT_SECONDS):
+            raise overloaded()
         try:
             body = _only(requests)
             return body, self._reserve(len(body))
         finally:
-            self._turns.put(None)
+            self._turns.give_back()
 
     def release(self, size: int) -> None:
         with self._room:
@@ -77,6 +73,34 @@ class Admission:
 
     def _has_room_for(self, size: int) -> bool:
         return not self.in_flight_bytes or self.in_flight_bytes + size <= self._max_in_flight_bytes
+
+
+class _Turns:
+    """A semaphore that serves in order. With the standard one, newcomers can starve a waiting thread for seconds."""
+
+    def __init__(self, count: int) -> None:
+        self._free = count
+        self._waiting = deque[threading.Event]()
+        self._lock = threading.Lock()
+
+    def take(self, timeout: float) -> bool:
+        with self._lock:
+            if self._free:
+                self._free -= 1
+                return True
+            self._waiting.append(handed_over := threading.Event())
+        handed_over.wait(timeout)
+        with self._lock:
+            if not handed_over.is_set():
+                self._waiting.remove(handed_over)
+            return handed_over.is_set()
+
+    def give_back(self) -> None:
+        with self._lock:
+            if self._waiting:
+                self._waiting.popleft().set()
+            else:
+                self._free += 1
 
 
 def _only(requests: Iterator[bytes]) -> bytes:

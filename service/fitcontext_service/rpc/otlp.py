@@ -90,9 +90,11 @@ class Exporters:
         self._providers.append(provider)
         meter = provider.get_meter("fitcontext")
         for name, metric in METRICS.items():
-            if name != DURATION:
-                create = meter.create_observable_counter if metric.kind == "counter" else meter.create_observable_gauge
-                create(name, [partial(_observe, metrics, name)], metric.unit, metric.description)
+            observers = [partial(_observe, metrics, name)]
+            if metric.kind == "counter":
+                meter.create_observable_counter(name, observers, metric.unit, metric.description)
+            elif metric.kind == "gauge":
+                meter.create_observable_gauge(name, observers, metric.unit, metric.description)
         _, unit, description, _ = METRICS[DURATION]
         return meter.create_histogram(DURATION, unit, description, explicit_bucket_boundaries_advisory=BUCKET_SECONDS)
 
