@@ -3,6 +3,8 @@ import random
 
 import pytest
 
+from tests.support.chats import SCRIPT, rounds, user
+
 SCHEMA = {"type": "object", "properties": {"shelf": {"type": "string"}}, "required": ["shelf"]}
 TOOL = {"name": "read_shelf", "description": "Read the record of one shelf.", "input_schema": SCHEMA}
 QUESTION = {"role": "user", "content": "Which shelves are empty?"}
@@ -124,3 +126,10 @@ def test_a_text_document_is_counted_as_its_text(client, count):
     file = {"type": "input_file", "file_data": "data:text/csv;base64," + base64.b64encode(text.encode()).decode()}
     [expected] = client.estimate_texts([text], tokenizer="o200k_base")
     assert 0 < count("gpt-4o", [{"role": "user", "content": [file]}], "openai_responses") - expected < 50
+
+
+def test_the_script_rule_prices_a_round_alike_for_every_model(client):
+    models = ("gpt-4o", "claude-opus-4-6", "deepseek-chat", "unheard-of")
+    estimates = [client.estimate(user("task") + rounds(2), **SCRIPT | {"model": model}) for model in models]
+    assert {tuple(estimate.message_tokens) for estimate in estimates} == {tuple(estimates[-1].message_tokens)}
+    assert {estimate.margin_tokens for estimate in estimates} == {0}

@@ -67,7 +67,7 @@ def test_usage_with_no_count_is_refused_once_and_the_conversation_goes_on(client
             "input length and `max_tokens` exceed context limit: 30000 + 8000 > 32000",
             24_000,
         ),
-        ("Input is too long for requested model.", 15_400),
+        ("Input is too long for requested model.", 15_500),
     ],
 )
 def test_an_overflow_sets_a_ceiling_that_the_cursor_keeps(client, error, ceiling):

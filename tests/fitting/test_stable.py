@@ -58,6 +58,15 @@ def test_the_earliest_rounds_stay_as_a_prefix_that_later_cuts_leave_alone(client
     assert all(fit.body[:5] == first.body[:5] for fit in later)
 
 
+def test_the_earliest_results_stay_whole_while_later_ones_are_cleared(client):
+    conversation = client.conversation(budget=20_000, **SCRIPT)
+    fits = [conversation.fit(user("task") + rounds(count)) for count in range(1, 60)]
+    first, *later = [fit for fit in fits if fit.prefix_changed]
+    assert (first.stage, results(first)[:3]) == (Stage.CLEAR_TOOL_RESULTS, ["result0", "result1", "cleared"])
+    assert len(later) > 1
+    assert all(fit.body[1:5] == first.body[1:5] for fit in later)
+
+
 def test_short_requests_outlive_their_answers_but_a_long_paste_does_not(client):
     history = user("task") + reply("answer0", 600) + user("paste", 900) + reply("answer1", 600)
     history += user("wish") + reply("answer2", 2_800) + user("latest")

@@ -79,8 +79,8 @@ def note_load(note: str, tokenizer: Tokenizer, wrapper: str = "") -> Load:
 
 
 def margins(model: Model, tokenizer: Tokenizer) -> tuple[float, int]:
-    """The share and the tokens that fitting adds to an estimate. The `script` rule is defined to have none."""
-    return (0, 0) if tokenizer.name == "script" else (tokenizer.margin + model.margin, model.margin_tokens)
+    """The share and the tokens that fitting adds to an estimate."""
+    return tokenizer.margin + model.margin, model.margin_tokens
 
 
 def media_load(model: Model, media: Media) -> Load:

@@ -21,6 +21,7 @@ from fitcontext_service.formats.shapes import as_object
 # Parsed messages take several times their size, so they are counted and let go a batch at a time.
 _BATCH_BYTES = 256_000
 _BATCH_MESSAGES = 500
+_FRAMING = {"message_tokens", "call_tokens", "parallel_call_tokens", "argument_tokens", "result_tokens"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,8 +60,8 @@ class Catalog:
         if facts is None or not self._is_current(facts, conversation):
             facts = self._measure_envelope(conversation)
             self.cache.put_many({key: facts})
-        model = self._model(facts.model_rows, conversation.reasoning_bound, facts.keeps_reasoning)
-        tokenizer = self.tokenizer(conversation.tokenizer, model)
+        tokenizer = self.tokenizer(conversation.tokenizer, self.models.by_rows(facts.model_rows))
+        model = self._model(facts.model_rows, tokenizer.name, conversation.reasoning_bound, facts.keeps_reasoning)
         return Setting(model, tokenizer, facts, _key_space(*scope, tokenizer.fingerprint))
 
     def facts(self, conversation: Conversation, setting: Setting, start: int) -> tuple[list[Facts], int]:
@@ -100,8 +101,12 @@ class Catalog:
         model = self.models.find(envelope.model)
         return measure_envelope(envelope, len(raw), model, self.tokenizer(conversation.tokenizer, model))
 
-    def _overridden(self, rows: tuple[int, ...], bound: bool | None, keeps_reasoning: bool | None) -> Model:
+    def _overridden(
+        self, rows: tuple[int, ...], tokenizer: str, bound: bool | None, keeps_reasoning: bool | None
+    ) -> Model:
         changes: dict[str, object] = {} if bound is None else {"reasoning_bound": bound}
+        if tokenizer == "script":  # A rule of thumb: it has no margin, and prices a message alike for every model.
+            changes |= self.models.find("").model_dump(include=_FRAMING) | {"margin": 0, "margin_tokens": 0}
         if keeps_reasoning is not None:
             changes["reasoning_read"] = "always" if keeps_reasoning else "current_turn"
         return self.models.by_rows(rows).model_copy(update=changes)

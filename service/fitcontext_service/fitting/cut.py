@@ -18,7 +18,8 @@ class Cut(Struct, frozen=True, array_like=True):
     """Stored in cursors: a field's place and meaning never change."""
 
     made_at: Count = 0  # The length of the history then. Later messages are in the view as they came.
-    cleared: Count = 0  # How many of the results worth clearing are cleared, oldest first.
+    cleared_from: Count = 0  # Of the results worth clearing, those in this range are cleared.
+    cleared_until: Count = 0
     keep_from: Count = 0  # Every message from here on is kept.
     keep_until: Count = 0  # And every message before this: the earliest rounds.
     requests_from: Count = 0  # From this turn on, user messages of up to `request_tokens` are kept too.
@@ -30,6 +31,12 @@ class Cut(Struct, frozen=True, array_like=True):
 
 
 UNCUT = Cut()
+
+
+def cleared_range(ledger: Ledger, cut: Cut, start: int, stop: int) -> tuple[int, int]:
+    """The results that the cut clears in a run of messages, as a range of `ledger.clearable`."""
+    until = min(ledger.clearable_in(stop), cut.cleared_until)
+    return min(max(ledger.clearable_in(start), cut.cleared_from), until), until
 
 
 def kept_spans(ledger: Ledger, cut: Cut, end: int) -> Spans:

@@ -8,7 +8,7 @@ from enum import Enum, auto
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from fitcontext_service.fitting.cut import Cut, Spans, kept_spans
+from fitcontext_service.fitting.cut import Cut, Spans, cleared_range, kept_spans
 from fitcontext_service.fitting.item import Bond, Role
 from fitcontext_service.fitting.ledger import Ledger
 from fitcontext_service.fitting.shortening import Shortening, shortenings
@@ -91,7 +91,7 @@ def _kept(ledger: Ledger, spans: Spans) -> Iterator[int]:
 def _changes(ledger: Ledger, cut: Cut, spans: Spans) -> defaultdict[int, Change]:
     changes = defaultdict[int, Change](lambda: UNCHANGED)
     for start, stop in spans:
-        cleared = ledger.clearable[ledger.cleared_before(start, cut.cleared) : ledger.cleared_before(stop, cut.cleared)]
+        cleared = ledger.clearable[slice(*cleared_range(ledger, cut, start, stop))]
         for index, results in groupby(cleared, key=lambda result: result[0]):
             changes[index] = Change(cleared=tuple(place for _, place in results))
         for index in _stale(ledger, max(start, cut.stale_from), min(stop, cut.stale_until)):

@@ -102,8 +102,9 @@ class Ledger:
         """The load of the first `end` messages, uncut."""
         return self.load[end] + self.turn_tokens[end] - self.turn_tokens[self.turn_of(end - 1)]
 
-    def cleared_before(self, index: int, cleared: int) -> int:
-        return min(self.clearable_before[self.results_before[index]], cleared)
+    def clearable_in(self, end: int) -> int:
+        """How many results of the first `end` messages are worth clearing."""
+        return self.clearable_before[self.results_before[end]]
 
     def _extend(self, items: Sequence[Item], counted_from: int) -> None:
         first = len(self.items)

@@ -13,7 +13,15 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from fitcontext_service.fitting.cut import MAX_KEPT_REQUESTS, UNCUT, Cut, Spans, kept_spans, strands_an_answer
+from fitcontext_service.fitting.cut import (
+    MAX_KEPT_REQUESTS,
+    UNCUT,
+    Cut,
+    Spans,
+    cleared_range,
+    kept_spans,
+    strands_an_answer,
+)
 from fitcontext_service.fitting.item import Role
 from fitcontext_service.fitting.ledger import Ledger, Saving
 from fitcontext_service.fitting.load import Load, fits, share_of_gap, tokens_of
@@ -81,8 +89,8 @@ class Planner:
         turn = ledger.turn_of(end - 1)
         for start, stop in spans:
             total += ledger.load[stop] - ledger.load[start] - ledger.system_load[stop] + ledger.system_load[start]
-            total -= ledger.freed[ledger.cleared_before(stop, cut.cleared)]
-            total += ledger.freed[ledger.cleared_before(start, cut.cleared)]
+            cleared_from, cleared_until = cleared_range(ledger, cut, start, stop)
+            total -= ledger.freed[cleared_until] - ledger.freed[cleared_from]
             if stop > turn:
                 total += ledger.turn_tokens[stop] - ledger.turn_tokens[max(start, turn)]
             stale_from, stale_until = max(start, cut.stale_from), min(stop, cut.stale_until)
@@ -101,7 +109,7 @@ class Planner:
         return (
             cut.keep_until <= cut.keep_from <= self._floor(end)
             and all(ledger.unit_of(index) == index for index in (cut.keep_until, cut.keep_from))
-            and cut.cleared <= ledger.clearable_before[ledger.results_before[unseen]]
+            and cut.cleared_from <= cut.cleared_until <= ledger.clearable_in(unseen)
             and cut.requests_from <= len(ledger.turns)
             and (not cut.shorten_tokens or (cut.shorten_tokens >= MIN_CAP and cut.shorten_from == unseen))
             and cut == self._sealed(cut)
@@ -142,12 +150,20 @@ class Planner:
         return None
 
     def _stages(self, cut: Cut, must_stay: Load, target: Load) -> Iterator[Cut]:
-        """Ever deeper cuts. Each is the shallowest of its stage that could reach the target."""
+        """Ever deeper cuts. Each is the shallowest of its stage that could reach the target.
+
+        An agent's first rounds hold what it comes back to most: the layout, the names, the plan. Which of them stay is
+        chosen once, so they remain a prefix that the provider has cached, and later cuts do not pay for them again.
+        """
         ledger, policy, end = self.ledger, self.policy, cut.made_at
         base = must_stay if policy.stable else 0  # Shares are of the room, or of the whole budget.
         older = self._older_results(end, tokens_of(share_of_gap(base, self.limit, policy.keep_results_share)))
-        yield replace(cut, cleared=max(cut.cleared, older - older % policy.clear_batch_count))
-        cut = replace(cut, cleared=max(cut.cleared, older))
+        earliest = share_of_gap(base, self.limit, policy.keep_earliest_share)
+        if earliest and cut.cleared_from == cut.cleared_until:
+            cut = replace(cut, cleared_from=max(cut.cleared_from, min(self._earliest_results(earliest), older)))
+        batches = older - max(older - cut.cleared_from, 0) % policy.clear_batch_count
+        yield replace(cut, cleared_until=max(cut.cleared_until, batches))
+        cut = replace(cut, cleared_until=max(cut.cleared_until, older))
         yield cut
 
         floor = self._floor(end)
@@ -156,8 +172,8 @@ class Planner:
         bare = replace(cut, keep_until=0, requests_from=0, request_tokens=0)
         if policy.keep_earliest_share or policy.keep_requests_share:
             cut = self._with_requests(cut, share_of_gap(base, self.limit, policy.keep_requests_share))
-            if not cut.keep_from:  # Chosen once, so that they stay a prefix that the provider has cached.
-                cut = self._with_earliest(cut, floor, share_of_gap(base, self.limit, policy.keep_earliest_share))
+            if not cut.keep_from:
+                cut = self._with_earliest(cut, floor, earliest)
             yield self._dropped(cut, ledger.units, floor, target)
             yield self._dropped(replace(cut, keep_until=0), ledger.units, floor, target)
         yield self._dropped(bare, ledger.units, floor, target)
@@ -173,6 +189,10 @@ class Planner:
             first_whole = min(first_whole, seen, max(newest - 1, 0))
         return ledger.clearable_before[first_whole]
 
+    def _earliest_results(self, allowance: Load) -> int:
+        """How many clearable results lie among the first that fit in the allowance."""
+        return self.ledger.clearable_before[bisect_right(self.ledger.result_tokens, tokens_of(allowance)) - 1]
+
     def _dropped(self, cut: Cut, starts: list[int], floor: int, target: Load) -> Cut:
         """Keeps from the earliest of `starts` that reaches the target, or else from the last that is allowed."""
         low, high = bisect_left(starts, max(cut.keep_from, cut.keep_until)), bisect_right(starts, floor)
@@ -185,7 +205,6 @@ class Planner:
         return replace(cut, keep_from=starts[bisect_left(starts, True, low, high - 1, key=reaches)])
 
     def _with_earliest(self, cut: Cut, floor: int, allowance: Load) -> Cut:
-        """An agent's first rounds hold what it comes back to most: the layout, the names, the plan."""
         units, cut = self.ledger.units, replace(cut, keep_until=0)
         target = self._try(replace(cut, keep_from=floor)) + allowance
 
@@ -211,7 +230,7 @@ class Planner:
 
     def _deepest(self, blank: Cut) -> tuple[Cut, Cut]:
         """Only what must stay; and the same with nothing dropped, which is less when the note outweighs the rest."""
-        cleared = replace(blank, cleared=self._older_results(blank.made_at, 0))
+        cleared = replace(blank, cleared_until=self._older_results(blank.made_at, 0))
         return replace(cleared, keep_from=self._floor(blank.made_at)), cleared
 
     def _shortened(self, cut: Cut) -> Cut:
@@ -246,8 +265,8 @@ class Planner:
         """Marks as stale all the reasoning that follows the cut's first edit."""
         if not cut.stale_from or len(spans or kept_spans(self.ledger, cut, cut.made_at)) > 1:
             first_edit = 0
-        elif cut.cleared:
-            first_edit = self.ledger.clearable[0][0]
+        elif cut.cleared_from < cut.cleared_until:
+            first_edit = self.ledger.clearable[cut.cleared_from][0]
         else:
             first_edit = cut.shorten_from if cut.shorten_tokens else cut.made_at
         return replace(cut, stale_from=first_edit) if first_edit < cut.stale_from else cut

@@ -32,7 +32,7 @@ class Policy(BaseModel):
     clear_batch_count: PositiveInt = 4
     min_clear_ratio: Annotated[float, Field(ge=1, le=1e9)] = 2
     free_share: Share = 0.5
-    keep_earliest_share: Share = 0.2
+    keep_earliest_share: Share = 0.15
     keep_requests_share: Share = 0.1
     never_clear_tools: tuple[str, ...] = ()
     pinned_indexes: tuple[NonNegativeInt, ...] = ()
