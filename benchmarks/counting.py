@@ -1,10 +1,10 @@
-"""Cold counting speed of each tokenizer, as a ratio to tiktoken in the same run. All use one thread."""
+"""Cold counting speed of each tokenizer, as a ratio to tiktoken in the same run. All use one thread.
+
+The texts are the runs' contents and call arguments. Time is the processor's, and the exact tokenizers must agree with
+tiktoken on every text.
+"""
 
 import argparse
-import gzip
-import json
-import random
-import sysconfig
 import time
 import timeit
 from collections.abc import Callable, Sequence
@@ -15,20 +15,15 @@ import tiktoken
 import toktok
 from tiktoken_ext import openai_public
 
+from benchmarks.options import Options
+from benchmarks.tables import Target, print_table, print_targets
+from benchmarks.workloads.runs import Run
 from fitcontext_service.counting.tokenizers import Tokenizers
 from fitcontext_service.counting.tokenizers.registry import OPENAI
 
 Counter = Callable[[Sequence[str]], list[int]]
 
 BATCH = 1000
-SENTENCES = (
-    "The booking was moved to Friday — please confirm the new seat. ✅",
-    "Die Buchung wurde auf Freitag verschoben, bitte bestätigen Sie den neuen Platz.",
-    "Бронирование перенесено на пятницу, пожалуйста, подтвердите новое место.",
-    "预订已改到星期五，请确认新的座位。",
-    "予約は金曜日に変更されました。新しい座席をご確認ください。",
-    "बुकिंग शुक्रवार के लिए बदल दी गई है, कृपया नई सीट की पुष्टि करें।",
-)
 
 
 def offline_tiktoken(name: str) -> tiktoken.Encoding:
@@ -39,43 +34,12 @@ def offline_tiktoken(name: str) -> tiktoken.Encoding:
         return tiktoken.Encoding(**openai_public.ENCODING_CONSTRUCTORS[name]())
 
 
-def generated_texts(count: int = 5000) -> list[str]:
-    """What tools return: Python's own library as code, and made-up records, logs and chat."""
-    rng = random.Random(0)
-    library = sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))
-    code = "".join(path.read_text(encoding="utf-8") for path in library)
-    words = [word for word in code.split() if word.isalpha()]
-
-    def source() -> str:
-        start = rng.randrange(len(code))
-        return code[start : start + rng.randint(200, 8000)]
-
-    def prose() -> str:
-        return " ".join(rng.choices(words, k=rng.randint(5, 200)))
-
-    def records() -> str:
-        rows = [{"id": rng.randbytes(8).hex(), "name": rng.choice(words), "score": rng.random()} for _ in range(20)]
-        return json.dumps(rows, indent=rng.choice([None, 2]))
-
-    def log() -> str:
-        return "\n".join(
-            f"12:{row:02}:{rng.randrange(60):02} INFO {' '.join(rng.sample(words, 6))}" for row in range(30)
-        )
-
-    def chat() -> str:
-        return "\n".join(rng.choices(SENTENCES, k=rng.randint(1, 20)))
-
-    return [make() for make in rng.choices([source, prose, records, log, chat], [4, 2, 2, 1, 1], k=count)]
-
-
-def recorded_texts(folder: Path) -> list[str]:
-    """The contents and call arguments of the OpenAI Chat requests in a folder of .json.gz files."""
+def texts_of(run: Run) -> list[str]:
     texts = []
-    for path in sorted(folder.glob("*.json.gz")):
-        for message in json.loads(gzip.decompress(path.read_bytes()))["messages"]:
-            content = message.get("content") or []
-            texts += [content] if isinstance(content, str) else [part.get("text", "") for part in content]
-            texts += [call["function"]["arguments"] for call in message.get("tool_calls") or []]
+    for message in run.messages:
+        content = message.get("content") or []
+        texts += [content] if isinstance(content, str) else [part.get("text", "") for part in content]
+        texts += [call["function"]["arguments"] for call in message.get("tool_calls") or []]
     return texts
 
 
@@ -102,13 +66,8 @@ def warm_microseconds(count: Counter) -> float:
     return min(timeit.repeat(lambda: count(texts), number=200, repeat=5)) / 200 * 1e6
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("runs", type=Path, nargs="?", help="a folder of recorded runs, in place of generated text")
-    runs = parser.parse_args().runs
-    texts = recorded_texts(runs) if runs else generated_texts()
-    if not texts:
-        parser.error(f"{runs} holds no .json.gz requests")
+def measure(options: Options) -> None:
+    texts = [text for run in options.runs() for text in texts_of(run)]
     megabytes = sum(len(text.encode(errors="replace")) for text in texts) / 1e6
 
     tokenizers = Tokenizers()
@@ -119,13 +78,26 @@ def main() -> None:
         if counters[name](texts) != counters[f"tiktoken {name}"](texts):
             raise SystemExit(f"{name} and tiktoken disagree")
 
-    print(f"{len(texts):,} texts, {megabytes:.1f} MB. Estimators are compared with tiktoken's o200k_base.\n")
-    print("| Tokenizer | MB/s | Times tiktoken | Four short texts, µs |\n|---|--:|--:|--:|")
-    for name, count in counters.items():
-        baseline = seconds["tiktoken cl100k_base" if "cl100k" in name else "tiktoken o200k_base"]
-        speed, ratio = megabytes / seconds[name], baseline / seconds[name]
-        print(f"| {name} | {speed:.0f} | {ratio:.1f} | {warm_microseconds(count):.0f} |")
+    speedups = {
+        name: seconds["tiktoken cl100k_base" if "cl100k" in name else "tiktoken o200k_base"] / seconds[name]
+        for name in counters
+    }
+    print_table(
+        f"{len(texts):,} texts, {megabytes:.1f} MB. Estimators are compared with tiktoken's o200k_base.",
+        ["Tokenizer", "MB/s", "Times tiktoken", "Four short texts, µs"],
+        [
+            (name, megabytes / seconds[name], speedups[name], warm_microseconds(count))
+            for name, count in counters.items()
+        ],
+    )
+    estimators = [name for name in tokenizers.names if name not in OPENAI]
+    print_targets(
+        Target("Slowest exact tokenizer, times tiktoken", min(speedups[name] for name in OPENAI), "at least", 2),
+        Target("Slowest estimator, times tiktoken", min(speedups[name] for name in estimators), "at least", 10),
+    )
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("runs", type=Path, nargs="?", help="a folder of recorded runs, in place of generated ones")
+    measure(Options(parser.parse_args().runs))

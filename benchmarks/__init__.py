@@ -1,0 +1,1 @@
+"""The benchmarks: `bash benchmarks/run.sh --help`."""

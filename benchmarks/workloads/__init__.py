@@ -1,0 +1,1 @@
+"""The agent runs that are measured: generated or recorded, in any format."""
