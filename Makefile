@@ -12,7 +12,7 @@ $(BIN)/.ready: pyproject.toml
 	touch $@
 
 demo: $(BIN)/.ready
-	$(BIN)/python examples/demo.py
+	$(BIN)/python -m examples.demo
 
 test: lint
 	$(BIN)/pytest --quiet --numprocesses auto
@@ -25,10 +25,22 @@ lint: $(BIN)/.ready
 
 test-clients: $(BIN)/.ready
 	set -e; for client in $(CLIENTS); do $(MAKE) -C clients/$$client test; done
+	bash tests/adapters/run.sh
 
 test-deploy: $(BIN)/.ready
 	bash tests/deploy/install-tools.sh
 	PATH="$(CURDIR)/.tools/conda/bin:$$PATH" $(BIN)/pytest --quiet tests/deploy
+
+test-install: $(BIN)/.ready
+	$(BIN)/pytest --quiet tests/install
+
+test-browser: $(BIN)/.ready
+	bash tests/browser/install-tools.sh
+	$(BIN)/pip install --quiet --editable '.[browser]'
+	$(BIN)/pytest --quiet tests/browser
+
+bench: $(BIN)/.ready
+	bash benchmarks/run.sh $(if $(RUNS),--runs '$(RUNS)') $(SECTIONS)
 
 $(GENERATE)/.ready: pyproject.toml
 	$(PYTHON) -m venv .tools/generate
