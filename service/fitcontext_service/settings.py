@@ -27,7 +27,9 @@ class ServerSettings(EngineSettings):
     host: str = Field(default="127.0.0.1", description="The address to listen on.")
     port: Port = Field(default=50_051, description="The port. 0 picks a free one.")
     workers: PositiveInt = Field(default=1, description="Processes that share the port. Each can keep one core busy.")
-    threads: PositiveInt = Field(default=8, description="Calls that each worker runs at once.")
+    threads: PositiveInt = Field(
+        default=8, description="Small calls that each worker runs at once, and as many large ones."
+    )
     max_request_size: ByteSize = Field(
         default=ByteSize(64 * 2**20), gt=0, le=_MAX_GRPC_SETTING, description="The largest request."
     )
@@ -60,6 +62,9 @@ class ServerSettings(EngineSettings):
     )
     valkey_password_file: Path | None = Field(default=None, description="A file that holds Valkey's password.")
     valkey_ttl_seconds: PositiveInt = Field(default=86_400, description="How long Valkey keeps an entry.")
+    valkey_timeout_seconds: float = Field(
+        default=0.1, gt=0, le=600, description="How long a call waits for each read of 1,000 entries from Valkey."
+    )
     log_level: Literal["debug", "info", "warning", "error"] = Field(
         default="info", description="debug, info, warning or error. debug logs every call."
     )

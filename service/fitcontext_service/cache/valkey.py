@@ -21,8 +21,8 @@ log = logging.getLogger("fitcontext.valkey")
 _PREFIX = b"fitcontext:"
 _CHECKSUM_SIZE = 8
 _BATCH = 1_000
-_READ_SECONDS = 0.1  # For each batch.
-_SOCKET_SECONDS = 1
+_MIN_SOCKET_SECONDS = 1
+_CLOSE_SECONDS = 1
 _READERS = 4
 _GATHER_SECONDS = 0.01  # So that the writes of many calls share a round trip.
 _RETRY_SECONDS = 2
@@ -30,10 +30,11 @@ _MAX_UNWRITTEN = 100_000
 
 
 class ValkeyStore:
-    def __init__(self, url: str, password_file: Path | None, ttl_seconds: int) -> None:
+    def __init__(self, url: str, password_file: Path | None, ttl_seconds: int, read_seconds: float) -> None:
         self.counts = dict.fromkeys(("hit", "miss", "corrupt", "unread", "written", "unwritten"), 0)
         self.is_down = False
-        self._client, self._ttl_seconds = _client(url, password_file), ttl_seconds
+        self._client = _client(url, password_file, max(read_seconds, _MIN_SOCKET_SECONDS))
+        self._ttl_seconds, self._read_seconds = ttl_seconds, read_seconds
         self._lock = threading.Lock()
         # Socket timeouts bound neither a name lookup nor an answer that trickles in. Waiting for a thread does.
         self._readers = ThreadPoolExecutor(_READERS, "valkey-read")
@@ -47,7 +48,7 @@ class ValkeyStore:
         while len(found) < len(keys) and not self.is_down:
             reading = self._readers.submit(self._read, keys[len(found) : len(found) + _BATCH])
             try:
-                found += reading.result(_READ_SECONDS)
+                found += reading.result(self._read_seconds)
             except Exception as error:
                 reading.cancel()
                 self._take_out_of_use(error)
@@ -65,7 +66,7 @@ class ValkeyStore:
         """Gives the last writes a moment, as the replica that takes over will want them."""
         self._is_closing.set()
         self._has_work.set()
-        self._background.join(_SOCKET_SECONDS)
+        self._background.join(_CLOSE_SECONDS)
         self._readers.shutdown(wait=False, cancel_futures=True)
 
     def _read(self, keys: Sequence[bytes]) -> list[bytes | None]:
@@ -138,13 +139,9 @@ class _PasswordFile(CredentialProvider):
         return (self._username, password) if self._username else (password,)
 
 
-def _client(url: str, password_file: Path | None) -> Valkey:
+def _client(url: str, password_file: Path | None, socket_seconds: float) -> Valkey:
     try:
-        options = {
-            "socket_timeout": _SOCKET_SECONDS,
-            "socket_connect_timeout": _SOCKET_SECONDS,
-            **parse_url(url),
-        }
+        options = {"socket_timeout": socket_seconds, "socket_connect_timeout": socket_seconds, **parse_url(url)}
         if url.startswith(("rediss:", "valkeys:")):
             options.setdefault("ssl_check_hostname", True)
         ConnectionPool(**options).make_connection()  # Checks the options, and connects to nothing.

@@ -1,6 +1,6 @@
 """Bounds the request bytes that one worker holds, at each place where they can gather.
 
-- Waiting for a thread: at most MAX_WAITING_CALLS, each held by flow control to STREAM_WINDOW_BYTES.
+- Waiting for a thread: as many calls as the lanes allow, each held by flow control to STREAM_WINDOW_BYTES.
 - Being received: gRPC tells a request's size only once it is all here. So few requests of unknown size are received at
   a time, and a caller who gives the size in a header is answered before the upload, and takes no such turn.
 - Being worked on, until the answer has been sent: max_in_flight_size.
@@ -8,12 +8,12 @@
 
 import threading
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 from fitcontext_service.errors import Reason, Refusal, limit_exceeded, malformed
 
 SIZE_HEADER = "fitcontext-request-bytes"
-MAX_WAITING_CALLS = 512
 STREAM_WINDOW_BYTES = 128 * 1024
 _SMALL_BYTES = 256 * 1024  # The threads bound these well enough, and a large call must not shut out warm steps.
 _TURN_WAIT_SECONDS = 3
@@ -22,6 +22,13 @@ _ROOM_WAIT_SECONDS = 0.05  # A caller can have its answer, and be back, a moment
 
 def overloaded() -> Refusal:
     return Refusal(Reason.OVERLOADED, "the server is full for now: try again with backoff")
+
+
+def is_declared_large(headers: Iterable[tuple[str, Any]]) -> bool:
+    for name, value in headers:
+        if name == SIZE_HEADER:
+            return _is_size(value) and int(value) > _SMALL_BYTES
+    return False
 
 
 class Admission:
@@ -49,7 +56,7 @@ class Admission:
             self._room.notify_all()
 
     def _receive_declared(self, requests: Iterator[bytes], declared_size: str) -> tuple[bytes, int]:
-        if not (declared_size.isascii() and declared_size.isdigit() and len(declared_size) < 20):
+        if not _is_size(declared_size):
             raise malformed(SIZE_HEADER, "must be a whole number")
         if (size := int(declared_size)) > self._max_request_bytes:
             raise limit_exceeded("max_request_size", self._max_request_bytes)
@@ -101,6 +108,10 @@ class _Turns:
                 self._waiting.popleft().set()
             else:
                 self._free += 1
+
+
+def _is_size(text: str) -> bool:
+    return text.isascii() and text.isdigit() and len(text) < 20
 
 
 def _only(requests: Iterator[bytes]) -> bytes:

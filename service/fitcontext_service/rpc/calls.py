@@ -1,7 +1,6 @@
 """The way of a call through the server: a thread, authentication, admission, its handler, then telemetry."""
 
 import time
-from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -15,9 +14,10 @@ from grpc_reflection.v1alpha import reflection, reflection_pb2
 from fitcontext.v1 import context_service_pb2 as pb
 from fitcontext_service.engine.conversation import Call
 from fitcontext_service.errors import Reason, Refusal
-from fitcontext_service.rpc.admission import MAX_WAITING_CALLS, SIZE_HEADER, Admission, overloaded
+from fitcontext_service.rpc.admission import SIZE_HEADER, Admission, is_declared_large, overloaded
 from fitcontext_service.rpc.auth import Authenticator
 from fitcontext_service.rpc.handlers import Handlers
+from fitcontext_service.rpc.lanes import MAX_WAITING_LARGE_CALLS, MAX_WAITING_STEPS, Lane, giving_way
 from fitcontext_service.rpc.statuses import abort, status_code
 from fitcontext_service.rpc.telemetry import CallRecord, Telemetry
 
@@ -47,14 +47,18 @@ class Calls(grpc.GenericRpcHandler):
         self, handlers: Handlers, threads: int, auth: Authenticator, admission: Admission, telemetry: Telemetry
     ) -> None:
         self._auth, self._admission, self._telemetry = auth, admission, telemetry
-        self.arrivals = deque[float]()  # Of the calls that wait for a thread, in the pool's own order.
-        self._methods: dict[str, tuple[Any, Any]] = {}
-        working, refusing = ThreadPoolExecutor(threads, "call"), ThreadPoolExecutor(1, "refusal")
+        self._steps = Lane("step", threads, MAX_WAITING_STEPS)
+        self._large = Lane("large", threads, MAX_WAITING_LARGE_CALLS)
+        self._methods: dict[str, tuple[dict[Lane, Any], Any]] = {}
+        refusing = ThreadPoolExecutor(1, "refusal")
         for described in SERVICE.methods:
             name = f"{SERVICE.full_name}/{described.name}"
             method = _Method(name, getattr(pb, described.input_type.name), getattr(handlers, described.name))
             self._methods[f"/{name}"] = (
-                grpc.stream_unary_rpc_method_handler(_run_in(working, self._serve, method)),
+                {
+                    lane: grpc.stream_unary_rpc_method_handler(_run_in(lane.pool, self._serve, lane, method))
+                    for lane in (self._steps, self._large)
+                },
                 grpc.stream_unary_rpc_method_handler(_run_in(refusing, self._turn_away, name)),
             )
         # Tools keep a reflection stream open while they call, so it must take no thread from calls or from health.
@@ -64,19 +68,25 @@ class Calls(grpc.GenericRpcHandler):
             response_serializer=reflection_pb2.ServerReflectionResponse.SerializeToString,
         )
 
+    @property
+    def waiting(self) -> int:
+        return len(self._steps.arrivals) + len(self._large.arrivals)
+
     def service(self, handler_call_details: grpc.HandlerCallDetails) -> Any:
         """gRPC calls this from its one polling thread, as each call arrives."""
         path = handler_call_details.method
         if path not in self._methods:
             return self._reflection if path == f"/{_REFLECTION}" else None
         serve, turn_away = self._methods[path]
-        if len(self.arrivals) >= MAX_WAITING_CALLS:
+        lane = self._large if is_declared_large(handler_call_details.invocation_metadata) else self._steps
+        if len(lane.arrivals) >= lane.max_waiting:
             return turn_away
-        self.arrivals.append(time.perf_counter())
-        return serve
+        lane.arrivals.append(time.perf_counter())
+        return serve[lane]
 
-    def _serve(self, method: _Method, requests: Iterator[bytes], context: grpc.ServicerContext) -> bytes:
-        record = CallRecord(method.name, self.arrivals.popleft(), dict(context.invocation_metadata()))
+    def _serve(self, lane: Lane, method: _Method, requests: Iterator[bytes], context: grpc.ServicerContext) -> bytes:
+        lane.running.add(context)
+        record = CallRecord(method.name, lane.arrivals.popleft(), dict(context.invocation_metadata()))
         try:
             answer = self._answer(method, requests, context, record)
         except Refusal as refusal:
@@ -89,6 +99,8 @@ class Calls(grpc.GenericRpcHandler):
         except BaseException as error:  # A panic in a native library is no Exception.
             record.error = error
             self._refuse(record, context, Refusal(Reason.INTERNAL, "the server failed on this request"))
+        finally:
+            lane.running.discard(context)
         self._telemetry.record(record)
         return answer
 
@@ -98,9 +110,13 @@ class Calls(grpc.GenericRpcHandler):
         key_space, record.caller = self._auth.identify(record.headers, context)
         body, reserved = self._admission.receive(requests, record.headers.get(SIZE_HEADER))
         try:
+            checkpoint: Callable[[], None] = partial(_stop_if_abandoned, context)
+            if reserved:
+                self._steps.running.discard(context)  # One that declared no size came by that lane.
+                checkpoint = giving_way(self._steps, checkpoint)
             record.request = _parse(method.request_type, body)
             del body
-            record.response = method.handle(record.request, Call(key_space, partial(_stop_if_abandoned, context)))
+            record.response = method.handle(record.request, Call(key_space, checkpoint))
             return record.response.SerializeToString()  # type: ignore[no-any-return]
         finally:
             if reserved and not context.add_callback(release := partial(self._admission.release, reserved)):

@@ -30,10 +30,10 @@ class _AllWorkers(Collector):
         for totals in self._read_workers():
             for series, value in totals.items():
                 sums[series[0]][series[1:]] += value
-        return (_family(name, sums[name]) for name in METRICS if name in sums)
+        return (family(name, sums[name]) for name in METRICS if name in sums)
 
 
-def _family(name: str, values: defaultdict[Series, float]) -> Metric:
+def family(name: str, values: defaultdict[Series, float]) -> Metric:
     kind, unit, description, dotted_labels = METRICS[name]
     name, labels = name.replace(".", "_"), [label.replace(".", "_") for label in dotted_labels]
     if kind == "histogram":
@@ -43,7 +43,7 @@ def _family(name: str, values: defaultdict[Series, float]) -> Metric:
             histogram.add_metric([*map(str, series)], [*zip(_BOUNDS, counts, strict=True)], values[*series, SUM])
         return histogram
     family_type = CounterMetricFamily if kind == "counter" else GaugeMetricFamily
-    family = family_type(name, description, labels=labels, unit=_UNITS[unit])
+    simple = family_type(name, description, labels=labels, unit=_UNITS[unit])
     for series, value in sorted(values.items()):
-        family.add_metric([*map(str, series)], value)
-    return family
+        simple.add_metric([*map(str, series)], value)
+    return simple

@@ -76,6 +76,7 @@ class Worker:
             "grpc.http2.bdp_probe": 0,  # It would widen the window of calls that are still waiting.
             "grpc.http2.lookahead_bytes": STREAM_WINDOW_BYTES,
             "grpc.keepalive_time_ms": _KEEPALIVE_MS,
+            "grpc.enable_channelz": 0,  # Nothing reads its books, and each call would pay for them.
         }
         if settings.max_connection_age_seconds:
             options["grpc.max_connection_age_ms"] = max(int(settings.max_connection_age_seconds * 1000), 1)
@@ -96,7 +97,7 @@ class Worker:
         readings: Totals = {
             ("fitcontext.cache.size",): self._handlers.engine.cache_bytes,
             ("fitcontext.in_flight.size",): self._admission.in_flight_bytes,
-            ("fitcontext.calls.waiting",): len(self._calls.arrivals),
+            ("fitcontext.calls.waiting",): self._calls.waiting,
             ("fitcontext.credentials.stale",): sum(files.is_stale for files in self._credential_files),
         }
         if self._valkey:
@@ -110,9 +111,8 @@ def _shared_store(settings: ServerSettings) -> "ValkeyStore | None":
         return None
     from fitcontext_service.cache.valkey import ValkeyStore
 
-    return ValkeyStore(
-        settings.valkey_url.get_secret_value(), settings.valkey_password_file, settings.valkey_ttl_seconds
-    )
+    url = settings.valkey_url.get_secret_value()
+    return ValkeyStore(url, settings.valkey_password_file, settings.valkey_ttl_seconds, settings.valkey_timeout_seconds)
 
 
 def _tune_interpreter() -> None:
