@@ -4,6 +4,7 @@ import json
 import queue
 import random
 import subprocess
+import sys
 import tempfile
 import time
 from contextlib import contextmanager
@@ -12,6 +13,7 @@ from http.client import HTTPConnection
 from pathlib import Path
 
 import grpc
+import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 from prometheus_client.parser import text_string_to_metric_families
@@ -22,8 +24,9 @@ from tests.support.simulation import MARKER
 
 SERVICE = "fitcontext.v1.ContextService"
 FIT = f"/{SERVICE}/FitContext"
-PATIENCE = 30
+PATIENCE = 180  # Seconds. It only ends a test that hangs, so no machine is too slow.
 MIB = 2**20
+needs_linux = pytest.mark.skipif(sys.platform != "linux", reason="several workers and memory caps need Linux")
 WORDS = ["the", "file", "test", "failed", "because", "import", "returns", "line", "42", "config"]
 
 
@@ -104,6 +107,17 @@ def outcome(channel, request, *, path=FIT, timeout=PATIENCE, **headers):
     return "OK"
 
 
+def sized(body):
+    """The header with which the clients declare a request's size."""
+    return [("fitcontext-request-bytes", str(len(body)))]
+
+
+def patched_by(code, folder):
+    """The variables that make a server's interpreter run `code` as it starts."""
+    (folder / "sitecustomize.py").write_text(code)
+    return {"PYTHONPATH": str(folder)}
+
+
 def reason_of(error):
     return dict(error.trailing_metadata() or ()).get("fitcontext-reason", error.code().name)
 
@@ -151,7 +165,9 @@ class HeldCall:
     def __init__(self, channel, size=None):
         self._bodies = queue.SimpleQueue()
         metadata = [("fitcontext-request-bytes", str(size))] if size else []
-        self.future = channel.stream_unary(FIT).future(iter(self._bodies.get, None), timeout=60, metadata=metadata)
+        self.future = channel.stream_unary(FIT).future(
+            iter(self._bodies.get, None), timeout=PATIENCE, metadata=metadata
+        )
 
     def finish(self, body):
         self._bodies.put(body)

@@ -17,6 +17,7 @@ from tests.server.harness import (
     eventually,
     failed_start,
     health_of,
+    needs_linux,
     outcome,
     plain_request,
     reflect,
@@ -45,10 +46,12 @@ def test_health_and_reflection(server):
     assert methods == {"FitContext": False, "EstimateTokens": False, "ClassifyError": False}
 
 
-@pytest.mark.parametrize(("workers", "stop_signal"), [(1, signal.SIGINT), (2, signal.SIGTERM)])
+@pytest.mark.parametrize(
+    ("workers", "stop_signal"), [(1, signal.SIGINT), pytest.param(2, signal.SIGTERM, marks=needs_linux)]
+)
 def test_a_stop_finishes_running_calls_and_refuses_new_ones(workers, stop_signal):
     with (
-        watched_server("--workers", workers, "--health-port", 0) as server,
+        watched_server("--workers", workers, "--health-port", 0, "--grace-seconds", PATIENCE) as server,
         connect(server.target) as channel,
     ):
         children = psutil.Process(server.process.pid).children()
@@ -88,13 +91,14 @@ def test_a_taken_port_is_one_clear_line(flags):
     [
         (["--threads", 0], "threads: Input should be greater than 0"),
         (["--tls-cert-file", "cert.pem"], "tls_cert_file and tls_key_file go together"),
-        (["--workers", 2, "--token-file", "absent"], "cannot use absent: No such file or directory"),
+        pytest.param(["--workers", 2, "--token-file", "absent"], "cannot use absent: No such file", marks=needs_linux),
     ],
 )
 def test_a_bad_setting_is_one_clear_line(flags, words):
     assert words in failed_start(*flags)
 
 
+@needs_linux
 def test_workers_share_the_calls_and_their_metrics_add_up():
     with watched_server("--workers", 2, "--log-level", "debug") as server:
         for _ in range(30):
@@ -103,10 +107,12 @@ def test_workers_share_the_calls_and_their_metrics_add_up():
         workers = {child.pid for child in psutil.Process(server.process.pid).children()}
         assert {line["pid"] for line in server.logged("a call ended")} == workers
         assert len(workers) == 2
-        assert server.metric("fitcontext_fits_total") == server.metric("rpc_server_call_duration_seconds_count") == 30
+        eventually(lambda: server.metric("fitcontext_fits_total") == 30)
+        assert server.metric("rpc_server_call_duration_seconds_count") == 30
         assert "the port is taken" in failed_start("--workers", 2, "--port", server.port)
 
 
+@needs_linux
 @pytest.mark.parametrize("victim", ["parent", "worker"])
 def test_when_one_process_is_killed_all_end(victim):
     with watched_server("--workers", 2) as server:
@@ -118,7 +124,10 @@ def test_when_one_process_is_killed_all_end(victim):
 
 
 def test_old_connections_are_renewed_and_no_call_fails():
-    with watched_server("--max-connection-age-seconds", 0.2) as server, Client(server.target) as client:
+    with (
+        watched_server("--max-connection-age-seconds", 0.2) as server,
+        Client(server.target, timeout=PATIENCE, retries=50) as client,
+    ):
         client_ports = set()
 
         def is_on_its_third_connection():

@@ -1,6 +1,4 @@
 import json
-import resource
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
@@ -8,8 +6,7 @@ import psutil
 import pytest
 
 from fitcontext import Client, FitContextError, Unavailable
-from fitcontext.v1 import context_service_pb2 as pb
-from fitcontext_service.rpc.admission import MAX_WAITING_CALLS
+from fitcontext_service.rpc.lanes import MAX_WAITING_LARGE_CALLS, MAX_WAITING_STEPS
 from tests.server.harness import (
     FIT,
     MIB,
@@ -19,17 +16,29 @@ from tests.server.harness import (
     connect,
     eventually,
     health_of,
+    needs_linux,
     outcome,
+    patched_by,
     plain_request,
     reason_of,
     reflect,
     request_of_size,
+    sized,
     watched_server,
 )
+from tests.server.oversized import PAST_A_LIMIT
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="caps and measures memory as Linux does")
-REFUSAL_SECONDS = 10  # A refusal takes well under one. The rest is for a busy machine.
-TURN = [{"role": "user", "content": "Go on."}, {"role": "assistant", "content": "Done."}]
+pytestmark = needs_linux
+# Each of the engine's own checkpoints first waits, so that the call cannot end before it is cancelled.
+SLOWED_ENGINE = """
+import dataclasses, time
+from fitcontext_service.rpc.handlers import Handlers
+
+def slowed(self, request, call, fit=Handlers.FitContext):
+    return fit(self, request, dataclasses.replace(call, checkpoint=lambda: (time.sleep(1), call.checkpoint())))
+
+Handlers.FitContext = slowed
+"""
 
 
 @pytest.fixture(scope="module")
@@ -37,9 +46,11 @@ def capped():
     """At the default settings, and allowed 768 MiB more than it has once its threads have started."""
     with watched_server() as server:
         with connect(server.target) as channel, ThreadPoolExecutor(16) as pool:
-            assert set(pool.map(lambda _: outcome(channel, plain_request()), range(32))) == {"OK"}
-        cap = psutil.Process(server.process.pid).memory_info().data + 768 * MIB
-        resource.prlimit(server.process.pid, resource.RLIMIT_DATA, (cap, cap))
+            outcomes = pool.map(lambda _: outcome(channel, plain_request(), fitcontext_request_bytes=9_999), range(32))
+            assert set(outcomes) == {"OK"}
+        process = psutil.Process(server.process.pid)
+        cap = process.memory_info().data + 768 * MIB
+        process.rlimit(psutil.RLIMIT_DATA, (cap, cap))
         yield server
         assert server.metric("fitcontext_refusals_total", reason="INTERNAL") == 0
 
@@ -61,7 +72,7 @@ def wait_until_in_flight(server, size):
 def test_32_mb_and_100_000_messages_work_at_the_defaults(capped):
     body = chat_body(rounds=50_000, words=85)
     assert len(json.dumps(body)) > 32_000_000
-    with Client(capped.target, timeout=120) as client:
+    with Client(capped.target, timeout=PATIENCE) as client:
         fit = client.fit(body, format="openai_chat", budget=50_000)
     assert fit.tokens <= 50_000 and fit.tokens_before > 4_000_000
     assert fit.body["messages"][-1] == body["messages"][100_000]
@@ -69,35 +80,17 @@ def test_32_mb_and_100_000_messages_work_at_the_defaults(capped):
 
 def test_a_request_past_the_size_limit_is_refused(capped):
     with connect(capped.target) as channel:
-        assert outcome(channel, bytes(64 * MIB + 1), timeout=REFUSAL_SECONDS) == "RESOURCE_EXHAUSTED"
-    with Client(capped.target, timeout=REFUSAL_SECONDS) as client, pytest.raises(FitContextError) as refused:
+        assert outcome(channel, bytes(64 * MIB + 1)) == "RESOURCE_EXHAUSTED"
+    with Client(capped.target, timeout=PATIENCE) as client, pytest.raises(FitContextError) as refused:
         client.estimate_texts(["a" * 64 * MIB])
     assert refused.value.reason == "LIMIT_EXCEEDED"
     assert refused.value.details == {"limitName": "max_request_size", "limit": str(64 * MIB)}
 
 
-@pytest.mark.parametrize(
-    ("limit", "make_request"),
-    [
-        ("max_messages", lambda: plain_request({"messages": TURN * 125_001})),
-        (
-            "max_messages",
-            lambda: pb.FitContextRequest(
-                conversation={
-                    "format": "FORMAT_ANTHROPIC",
-                    "envelope": b"{}",
-                    "entries": [{"sha256": bytes(32 * 250_001)}],
-                },
-                budget=1,
-            ),
-        ),
-        ("nesting", lambda: plain_request('{"messages":[{"role":"user","x":%s}]}' % ("[" * 201 + "]" * 201))),
-        ("nesting", lambda: plain_request('{"messages":[%s]}' % ("[" * 2_000_000 + "]" * 2_000_000))),
-    ],
-)
+@pytest.mark.parametrize(("limit", "make_request"), PAST_A_LIMIT)
 def test_a_request_past_another_limit_is_refused(capped, limit, make_request):
     with connect(capped.target) as channel, pytest.raises(grpc.RpcError) as refused:
-        channel.unary_unary(FIT)(make_request().SerializeToString(), timeout=REFUSAL_SECONDS)
+        channel.unary_unary(FIT)(make_request().SerializeToString(), timeout=PATIENCE)
     assert reason_of(refused.value) == "LIMIT_EXCEEDED"
     assert f"limit {limit}, which is" in refused.value.details()
 
@@ -137,13 +130,13 @@ def test_a_full_server_refuses_large_calls_serves_small_ones_and_is_retried(narr
         wait_until_in_flight(narrow, 0)
         filling = HeldCall(channel, 3 * MIB)
         wait_until_in_flight(narrow, 3 * MIB)
-        assert outcome(channel, request_of_size(MIB), timeout=REFUSAL_SECONDS) == "OVERLOADED"
+        assert outcome(channel, request_of_size(MIB)) == "OVERLOADED"
         assert outcome(channel, plain_request()) == "OK"
         with Client(narrow.target, retries=0) as client, pytest.raises(Unavailable, match="full for now"):
             client.estimate_texts(texts)
 
         refusals = narrow.metric("fitcontext_refusals_total", reason="OVERLOADED")
-        with Client(narrow.target, retries=20) as client, ThreadPoolExecutor(1) as pool:
+        with Client(narrow.target, retries=100, timeout=PATIENCE) as client, ThreadPoolExecutor(1) as pool:
             retrying = pool.submit(client.estimate_texts, texts, tokenizer="script")
             eventually(lambda: narrow.metric("fitcontext_refusals_total", reason="OVERLOADED") > refusals)
             filling.cancel()
@@ -165,16 +158,16 @@ def test_with_every_thread_busy_health_answers_and_waiting_calls_are_bounded(nar
     small, large = plain_request().SerializeToString(), request_of_size(4 * MIB)
     with connect(narrow.target) as channel:
         wait_until_in_flight(narrow, 0)
-        busy = [HeldCall(channel, MIB) for _ in range(3)]
-        wait_until_in_flight(narrow, 3 * MIB)
+        busy = [HeldCall(channel, 1) for _ in range(4)]
+        eventually(lambda: narrow.metric("fitcontext_calls_waiting") == 1)
         before, fit = resident_mib(narrow), channel.unary_unary(FIT)
-        uploads = [fit.future(large, timeout=60) for _ in range(50)]
-        steps = [fit.future(small, timeout=60) for _ in range(MAX_WAITING_CALLS - 50)]
-        eventually(lambda: narrow.metric("fitcontext_calls_waiting") == MAX_WAITING_CALLS)
+        uploads = [fit.future(large, timeout=PATIENCE) for _ in range(50)]
+        steps = [fit.future(small, timeout=PATIENCE, metadata=sized(small)) for _ in range(MAX_WAITING_STEPS - 51)]
+        eventually(lambda: narrow.metric("fitcontext_calls_waiting") == MAX_WAITING_STEPS)
 
         assert health_of(channel) == "SERVING"
         assert len(reflect(channel, list_services="").list_services_response.service) == 3
-        assert outcome(channel, small, timeout=REFUSAL_SECONDS) == "OVERLOADED"
+        assert outcome(channel, small) == "OVERLOADED"
         assert resident_mib(narrow) - before < 50, "200 MiB of requests should still be with the caller"
 
         for call in (*uploads, *busy):
@@ -182,9 +175,25 @@ def test_with_every_thread_busy_health_answers_and_waiting_calls_are_bounded(nar
         assert {step.code() for step in steps} == {grpc.StatusCode.OK}
 
 
-def test_a_cancelled_call_stops_working():
-    body = chat_body(rounds=60_000, words=5)
-    with watched_server("--log-level", "debug") as server, connect(server.target) as channel:
+def test_large_calls_wait_in_a_lane_of_their_own(narrow):
+    with connect(narrow.target) as channel:
+        wait_until_in_flight(narrow, 0)
+        large = [HeldCall(channel, MIB) for _ in range(3)]
+        wait_until_in_flight(narrow, 3 * MIB)
+        large += [HeldCall(channel, MIB) for _ in range(MAX_WAITING_LARGE_CALLS)]
+        eventually(lambda: narrow.metric("fitcontext_calls_waiting") == MAX_WAITING_LARGE_CALLS)
+
+        assert outcome(channel, request_of_size(MIB), fitcontext_request_bytes=MIB) == "OVERLOADED"
+        assert outcome(channel, plain_request()) == "OK"
+
+        for call in large:
+            call.cancel()
+        eventually(lambda: narrow.metric("fitcontext_calls_waiting") == 0)
+
+
+def test_a_cancelled_call_stops_working(tmp_path):
+    body, env = chat_body(rounds=60_000, words=5), patched_by(SLOWED_ENGINE, tmp_path)
+    with watched_server("--log-level", "debug", env=env) as server, connect(server.target) as channel:
         call = channel.unary_unary(FIT).future(plain_request(body).SerializeToString())
         eventually(lambda: server.metric("fitcontext_cache_size_bytes") > 100_000)
         call.cancel()

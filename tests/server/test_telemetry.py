@@ -13,11 +13,14 @@ from fitcontext import Client, ContextTooLong, FitContextError
 from tests.server.collector import attributes, running_collector
 from tests.server.harness import (
     FIT,
+    PATIENCE,
     SERVICE,
     chat_body,
     connect,
+    eventually,
     failed_start,
     outcome,
+    patched_by,
     plain_request,
     watched_server,
 )
@@ -25,7 +28,9 @@ from tests.support.dialects import DIALECTS
 from tests.support.server import running_server
 from tests.support.simulation import MARKER, Agent
 
-# Loaded by the server's interpreter as it starts. No input should make the real handlers fail.
+# A stop waits only briefly for the last exports, which a slow machine could miss. So the tests wait for them first.
+EXPORT_OFTEN = {"OTEL_BSP_SCHEDULE_DELAY": "100", "OTEL_METRIC_EXPORT_INTERVAL": "500"}
+# No input should make the real handlers fail.
 FAULTY_HANDLER = """
 import logging, warnings
 from fitcontext_service.rpc.handlers import Handlers
@@ -43,13 +48,17 @@ Handlers.ClassifyError = quote_and_fail
 def test_one_trace_runs_from_the_application_to_the_server(protocol):
     with running_collector() as collector:
         application = TracerProvider(resource=Resource({"service.name": "agent"}), shutdown_on_exit=False)
-        application.add_span_processor(SimpleSpanProcessor(OTLPSpanExporter(collector.endpoints["grpc"])))
+        application.add_span_processor(
+            SimpleSpanProcessor(OTLPSpanExporter(collector.endpoints["grpc"], timeout=PATIENCE))
+        )
         env = {"OTEL_EXPORTER_OTLP_ENDPOINT": collector.endpoints[protocol], "OTEL_EXPORTER_OTLP_PROTOCOL": protocol}
-        with watched_server(env=env) as server, Client(server.target) as client:
+        with watched_server(env=env | EXPORT_OFTEN) as server, Client(server.target) as client:
             with application.get_tracer("test").start_as_current_span("step"):
                 fit = client.fit(chat_body(rounds=12, words=300), format="openai_chat", budget=2_500)
                 with pytest.raises(ContextTooLong):
                     client.fit(chat_body(), format="openai_chat", budget=5)
+            exports = len(collector.metrics.exports)
+            eventually(lambda: len(collector.spans()) == 3 and len(collector.metrics.exports) > exports + 1)
             assert server.stop() == 0
             [logged] = server.logged("a call was refused")
         application.shutdown()
@@ -156,10 +165,10 @@ def bad_calls(client):
 
 
 def test_no_text_of_a_conversation_is_in_any_span_metric_log_error_or_cursor(tmp_path):
-    (tmp_path / "sitecustomize.py").write_text(FAULTY_HANDLER)
     said = []
     with running_collector() as collector:
-        env = {"OTEL_EXPORTER_OTLP_ENDPOINT": collector.endpoints["grpc"], "PYTHONPATH": str(tmp_path)}
+        env = {"OTEL_EXPORTER_OTLP_ENDPOINT": collector.endpoints["grpc"], **EXPORT_OFTEN}
+        env |= patched_by(FAULTY_HANDLER, tmp_path)
         with (
             watched_server("--log-level", "debug", env=env) as server,
             Client(server.target) as client,
@@ -191,6 +200,8 @@ def test_no_text_of_a_conversation_is_in_any_span_metric_log_error_or_cursor(tmp
                     channel.unary_unary(path)(body, metadata=headers)
                 said += [refused.value.details(), refused.value.trailing_metadata()]
             said.append(server.metrics_text())
+            calls = server.metric("rpc_server_call_duration_seconds_count")
+            eventually(lambda: len(collector.spans()) >= calls and collector.metrics.exports)
             assert server.stop() == 0
             said += [server.log_file.read_text(), collector.everything()]
             [failure] = server.logged("a call failed")
