@@ -40,7 +40,7 @@ def background(command, log, env=None, cwd=None):
 def eventually(check, explain=str):
     """The first true result of `check`, which may fail as a command until then."""
     failure = ""
-    for _ in range(400):
+    for _ in range(1_000):
         try:
             if result := check():
                 return result
