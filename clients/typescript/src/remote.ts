@@ -54,7 +54,7 @@ export class Remote {
     const tracing = await this.#tracing;
     for (let attempt = 0; ; attempt++) {
       signal?.throwIfAborted();
-      const headers = this.#headers();
+      const headers = this.#headers(length);
       tracing?.propagation.inject(tracing.context.active(), headers, { set: (_, key, text) => headers.set(key, text) });
       try {
         const answer = await this.#once(path, Buffer.from(buffer, byteOffset, length), headers, deadline, signal);
@@ -88,8 +88,9 @@ export class Remote {
     });
   }
 
-  #headers(): Metadata {
+  #headers(requestBytes: number): Metadata {
     const headers = new Metadata();
+    headers.set("fitcontext-request-bytes", String(requestBytes)); // A server with no room says so before the upload.
     const { token, tokenFile } = this.#options;
     const bearer = (tokenFile ? readFileSync(tokenFile, "utf8") : token)?.trim();
     // gRPC's own complaint would quote the token.

@@ -9,7 +9,7 @@ import { trace } from "@opentelemetry/api";
 import { NodeTracerProvider } from "@opentelemetry/sdk-trace-node";
 import { Client, type ClientOptions } from "../src/index.js";
 import { book } from "./support/histories.js";
-import { startServer, temporaryFolder } from "./support/processes.js";
+import { startServer, TOP, temporaryFolder } from "./support/processes.js";
 import { startRelay } from "./support/relay.js";
 
 const server = await startServer(["--max-request-size", "100KB"]);
@@ -73,6 +73,12 @@ test("too large a request and a closed client say so", async () => {
   await assert.rejects(client.fit(book(1), CHAT), { reason: "CLOSED" });
 });
 
+test("a request declares its size", async () => {
+  await fit(relay.address);
+  const { headers, size } = relay.calls[0]!;
+  assert.deepEqual(headers.get("fitcontext-request-bytes"), [String(size)]);
+});
+
 test("the active trace goes with the call", async () => {
   new NodeTracerProvider().register();
   await trace.getTracer("agent").startActiveSpan("step", async (span) => {
@@ -84,25 +90,25 @@ test("the active trace goes with the call", async () => {
 
 test("mutual TLS and a token that is rotated", async (t) => {
   const folder = temporaryFolder();
-  const [certFile, keyFile, tokens, tokenFile] = [
-    join(folder, "cert.pem"),
-    join(folder, "key.pem"),
+  execFileSync(join(TOP, ".venv/bin/python"), ["-m", "trustme", "--quiet", "--dir", folder]);
+  const [caFile, certFile, keyFile, tokens, tokenFile] = [
+    join(folder, "client.pem"),
+    join(folder, "server.pem"),
+    join(folder, "server.key"),
     join(folder, "tokens"),
     join(folder, "token"),
   ];
-  const recipe = "req -x509 -newkey rsa:2048 -nodes -days 1 -subj /CN=localhost -addext subjectAltName=DNS:localhost";
-  execFileSync("openssl", [...recipe.split(" "), "-out", certFile, "-keyout", keyFile], { stdio: "pipe" });
   const token = "a-token-that-is-long-enough-to-be-safe";
   writeFileSync(tokens, `${token}\n`);
-  const flags = ["--tls-cert-file", certFile, "--tls-key-file", keyFile, "--tls-client-ca-file", certFile];
+  const flags = ["--tls-cert-file", certFile, "--tls-key-file", keyFile, "--tls-client-ca-file", caFile];
   const secure = await startServer([...flags, "--token-file", tokens]);
   t.after(secure.stop);
   const target = secure.address.replace("127.0.0.1", "localhost");
-  const tls = { ca: readFileSync(certFile), cert: readFileSync(certFile, "utf8"), key: readFileSync(keyFile) };
+  const tls = { ca: readFileSync(caFile), cert: readFileSync(certFile, "utf8"), key: readFileSync(keyFile) };
 
   assert.equal((await fit(target, { tls, token })).stage, "NONE");
   await assert.rejects(fit(target, { tls: { ca: tls.ca }, token, retries: 0 }), { name: "Unavailable" });
-  await assert.rejects(fit(target, { tls: { ...tls, ca: undefined }, token, retries: 0 }), /self-signed/);
+  await assert.rejects(fit(target, { tls: { ...tls, ca: undefined }, token, retries: 0 }), /unable to verify/);
   await assert.rejects(fit(target, { tls, token: "two\nlines" }), { message: "the token must be one line of ASCII" });
 
   const client = new Client(target, { tls, tokenFile });

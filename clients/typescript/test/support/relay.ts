@@ -13,12 +13,13 @@ const same = (bytes: Buffer) => bytes;
 
 export async function startRelay(...targets: string[]) {
   const servers = targets.map((target) => new grpc.Client(target, grpc.credentials.createInsecure()));
-  const calls: { request: FitContextRequest; headers: grpc.Metadata }[] = [];
+  const calls: { request: FitContextRequest; size: number; headers: grpc.Metadata }[] = [];
   /** What to do with the next calls, in place of passing them on. */
   const faults: ("hang" | grpc.status)[] = [];
   const relay = new grpc.Server();
   const handle: grpc.handleUnaryCall<Buffer, Buffer> = (call, answer) => {
-    calls.push({ request: fromBinary(FitContextRequestSchema, call.request), headers: call.metadata });
+    const request = fromBinary(FitContextRequestSchema, call.request);
+    calls.push({ request, size: call.request.length, headers: call.metadata });
     const fault = faults.shift();
     if (!fault) servers[calls.length % servers.length]!.makeUnaryRequest(PATH, same, same, call.request, answer);
     else if (fault !== "hang") answer({ code: fault, details: "a fault on the way" });
