@@ -5,7 +5,8 @@ import { generateText, stepCountIs, streamText, tool, wrapLanguageModel } from "
 import { z } from "zod";
 import { fitContext, type MiddlewareOptions } from "../src/ai-sdk/middleware.js";
 import type { Message, Output, Params, Part } from "../src/ai-sdk/shapes.js";
-import { Client, type Fit } from "../src/index.js";
+import { Client, type Fit, Unavailable } from "../src/index.js";
+import { PIXEL } from "./support/histories.js";
 import { startProvider, startServer } from "./support/processes.js";
 import { bodiesIn, startRelay } from "./support/relay.js";
 
@@ -18,7 +19,6 @@ after(() => {
 
 const providerOptions = { anthropic: { cacheControl: { type: "ephemeral" } } };
 const LONG = "The story goes on. ".repeat(400);
-const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
 const TASK: Message = { role: "user", content: [{ type: "text", text: "Read the book." }] };
 
 function fitter(options: MiddlewareOptions, via = client) {
@@ -150,6 +150,21 @@ test("conversations that begin alike stay apart, and moved cache marks cost noth
   }
   for (const text of ["One.", "Two.", "Three."]) await fit([{ role: "user", content: [{ type: "text", text }] }]);
   assert.equal((await fit([TASK, ...rounds("side0", 7)])).cursorStatus, "ABSENT");
+});
+
+test("a server that is down is an error, and the model is not called", async (t) => {
+  const [provider, gone] = [await startProvider(), await startRelay(server.address)];
+  t.after(provider.stop);
+  gone.stop();
+  const model = wrapLanguageModel({
+    model: createOpenAI({ baseURL: provider.address, apiKey: "none" }).chat("gpt-4o"),
+    middleware: fitContext(new Client(gone.address, { retries: 0 }), { budget: 8000 }),
+  });
+  await assert.rejects(generateText({ model, prompt: "Hello." }), Unavailable);
+  const errors: unknown[] = [];
+  await streamText({ model, prompt: "Hello.", onError: ({ error }) => void errors.push(error) }).consumeStream();
+  assert.ok(errors[0] instanceof Unavailable);
+  assert.equal((await provider.stats()).answered, 0);
 });
 
 async function readBook(t: TestContext, streams: boolean, budget: number, flags: string[]) {

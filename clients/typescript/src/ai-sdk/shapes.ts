@@ -7,3 +7,14 @@ export type Message = Params["prompt"][number];
 export type Part = Exclude<Message["content"], string>[number];
 export type Output = Extract<Part, { type: "tool-result" }>["output"];
 export type OutputItem = Extract<Output, { type: "content" }>["value"][number];
+
+/** Version 7 says how a file is given, in messages and in results alike. */
+export interface TaggedFile {
+  type: "file" | "reasoning-file";
+  mediaType: string;
+  data:
+    | { type: "data"; data: Uint8Array | string }
+    | { type: "url"; url: URL }
+    | { type: "reference"; reference: object }
+    | { type: "text"; text: string };
+}

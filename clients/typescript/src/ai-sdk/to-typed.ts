@@ -3,7 +3,7 @@
 import type { TypedMessage, TypedPart } from "../typed.js";
 import { JsonString } from "../values.js";
 import { mark, partsOf } from "./marks.js";
-import type { Message, Output, OutputItem, Params, Part } from "./shapes.js";
+import type { Message, Output, OutputItem, Params, Part, TaggedFile } from "./shapes.js";
 
 type Text = string | JsonString;
 const ROLES = { system: "ROLE_SYSTEM", user: "ROLE_USER", assistant: "ROLE_ASSISTANT", tool: "ROLE_TOOL" } as const;
@@ -27,7 +27,8 @@ function typedMessage(message: Message, index: number): TypedMessage<Text> {
   return { role: ROLES[message.role], parts };
 }
 
-function typedPart(part: Part): TypedPart<Text> {
+function typedPart(part: Part | TaggedFile): TypedPart<Text> {
+  if (isTagged(part)) return typedFile(part);
   switch (part.type) {
     case "text":
       return { text: part.text };
@@ -63,12 +64,31 @@ export function typedOutput(output: Output): TypedPart<Text>[] {
 }
 
 /** Undefined for a provider's own kind of item, which is never edited. */
-export function typedItem(item: OutputItem): TypedPart | undefined {
+export function typedItem(item: OutputItem | TaggedFile): TypedPart | undefined {
+  if (isTagged(item)) return typedFile(item);
   if (item.type === "text") return { text: item.text };
   const mime_type = ("mediaType" in item && item.mediaType) || (item.type.startsWith("image") ? "image/*" : "");
   if ("data" in item) return { media: { mime_type, data: item.data } };
   if ("url" in item) return { media: { mime_type, uri: item.url } };
   return "fileId" in item ? { media: { mime_type, uri: JSON.stringify(item.fileId) } } : undefined;
+}
+
+function isTagged(part: object): part is TaggedFile {
+  return "data" in part && typeof part.data === "object" && part.data !== null && "type" in part.data;
+}
+
+function typedFile({ mediaType, data }: TaggedFile): TypedPart {
+  const mime_type = mediaType.includes("/") ? mediaType : `${mediaType}/*`;
+  switch (data.type) {
+    case "data":
+      return { media: { mime_type, data: data.data } };
+    case "url":
+      return { media: { mime_type, uri: String(data.url) } };
+    case "reference":
+      return { media: { mime_type, uri: JSON.stringify(data.reference) } };
+    case "text":
+      return { text: data.text };
+  }
 }
 
 /** Each provider has its own name for the signature or encrypted content, and it dwarfs the other options. */

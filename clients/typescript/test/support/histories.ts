@@ -1,5 +1,7 @@
 import type OpenAI from "openai";
 
+export const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
+
 export function round(chapter: number, lines = 100): OpenAI.ChatCompletionMessageParam[] {
   const id = `call_${chapter}`;
   const call = { id, type: "function", function: { name: "read", arguments: JSON.stringify({ chapter }) } } as const;
