@@ -1,15 +1,16 @@
-MAKEFLAGS += --no-print-directory
 EXAMPLES := ../../examples/typescript
 BUDGET ?= 32000
 READY := node_modules/.ready
+SERVER := ../../.venv/bin/.ready
 
+.SILENT:
 .PHONY: test lint generate check-generated bench
 
-test: lint check-generated
-	node --import tsx --test --test-reporter=spec --test-concurrency=2 test/*.test.ts
+test: lint check-generated $(SERVER)
+	node --import tsx --test --test-reporter=dot --test-concurrency=2 test/*.test.ts
 
 $(READY): package.json package-lock.json
-	npm ci --ignore-scripts --prefer-offline
+	npm ci --ignore-scripts --prefer-offline --loglevel=error
 	touch $@
 
 lint: $(READY)
@@ -25,4 +26,7 @@ check-generated: $(READY)
 	npx buf generate --output $$fresh; diff -r $$fresh/src/generated src/generated
 
 bench: $(READY)
-	@node --import tsx bench/step.ts '$(TARGET)' '$(RUN)' '$(BUDGET)'
+	node --import tsx bench/step.ts '$(TARGET)' '$(RUN)' '$(BUDGET)'
+
+$(SERVER):
+	$(MAKE) --silent -C ../.. .venv/bin/.ready

@@ -12,13 +12,14 @@ const middleware = fitContext(client, {
   agentNotice: true,
   onFit: ({ stage, tokens, tokensBefore }) => console.log(`sent ${tokens} of ${tokensBefore} tokens: ${stage}`),
 });
+const model = wrapLanguageModel({ model: openai.chat("gpt-4o"), middleware });
 
 const read = tool({
   inputSchema: z.object({ chapter: z.number().int() }),
   execute: ({ chapter }) => `Chapter ${chapter} goes on and on. `.repeat(300),
 });
 const result = streamText({
-  model: wrapLanguageModel({ model: openai.chat("gpt-4o"), middleware }),
+  model,
   prompt: "Read all 30 chapters, in turn.",
   tools: { read },
   stopWhen: stepCountIs(50),

@@ -9,6 +9,9 @@ import { promisify } from "node:util";
 import { startProvider, startServer, TOP, temporaryFolder } from "./support/processes.js";
 
 const CLIENT = join(TOP, "clients/typescript");
+const EXAMPLES = join(TOP, "examples/typescript");
+const AGENTS = ["openai-agent.ts", "ai-sdk-agent.ts"];
+const readme = readFileSync(join(CLIENT, "README.md"), "utf8");
 const project = temporaryFolder();
 const server = await startServer();
 after(server.stop);
@@ -27,23 +30,25 @@ const install = () => run("npm", ["install", "--no-save", "--prefer-offline", "-
 test("the README's code runs with nothing else installed", async () => {
   writeFileSync(join(project, "package.json"), '{"type": "module"}');
   await install();
-  const [, code, printed] = /```ts\n(.*?console\.log\(.*?\/\/ (.*?)\n.*?)```/s.exec(
-    readFileSync(join(CLIENT, "README.md"), "utf8"),
-  )!;
+  const [, code, printed] = /```ts\n(.*?console\.log\(.*?\/\/ (.*?)\n.*?)```/s.exec(readme)!;
   writeFileSync(join(project, "readme.js"), `${code}await import("fitcontext/ai-sdk");`);
   assert.equal(await run("node", ["readme.js"]), printed);
 });
 
+test("the README's other code is taken from the examples", () => {
+  const examples = AGENTS.map((agent) => readFileSync(join(EXAMPLES, agent), "utf8")).join("");
+  const [, ...excerpts] = readme.matchAll(/```ts\n(.*?)\n```/gs);
+  assert.equal(excerpts.length, 2);
+  for (const piece of excerpts.flatMap(([, code]) => code!.split("\n\n"))) assert.ok(examples.includes(piece), piece);
+});
+
 test("the examples", async (t) => {
-  const agents = ["openai-agent.ts", "ai-sdk-agent.ts"];
-  for (const file of [...agents, "package.json", ".npmrc"]) {
-    cpSync(join(TOP, "examples/typescript", file), join(project, file));
-  }
+  for (const file of [...AGENTS, "package.json", ".npmrc"]) cpSync(join(EXAMPLES, file), join(project, file));
   await install();
   const strictly = "--noEmit --strict --skipLibCheck --module nodenext --types node".split(" ");
-  await run(join(CLIENT, "node_modules/.bin/tsc"), [...strictly, ...agents]);
+  await run(join(CLIENT, "node_modules/.bin/tsc"), [...strictly, ...AGENTS]);
 
-  for (const agent of agents) {
+  for (const agent of AGENTS) {
     await t.test(`${agent} reads the whole book with no rejection`, async (t) => {
       const provider = await startProvider();
       t.after(provider.stop);
