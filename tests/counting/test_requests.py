@@ -133,3 +133,12 @@ def test_the_script_rule_prices_a_round_alike_for_every_model(client):
     estimates = [client.estimate(user("task") + rounds(2), **SCRIPT | {"model": model}) for model in models]
     assert {tuple(estimate.message_tokens) for estimate in estimates} == {tuple(estimates[-1].message_tokens)}
     assert {estimate.margin_tokens for estimate in estimates} == {0}
+
+
+@pytest.mark.parametrize(("mime_type", "more"), [("video/mp4", 300 * (280 - 70)), ("application/pdf", 10 * 560)])
+def test_geminis_request_wide_high_resolution_raises_the_price_of_media(count, mime_type, more):
+    # Enough messages for the engine to keep the history, which must not be reused at the other price.
+    messages = [{"parts": [{"fileData": {"mimeType": mime_type, "fileUri": "files/a"}}]}] + ["More."] * 20
+    usual = count("gemini-3-flash", messages, "gemini")
+    high = count("gemini-3-flash", messages, "gemini", generationConfig={"mediaResolution": "MEDIA_RESOLUTION_HIGH"})
+    assert high - usual == more

@@ -26,6 +26,7 @@ class EnvelopeFacts(Struct, frozen=True, array_like=True, gc=False):
     deferred_tools: dict[int, int]  # The tokens of each, by the hash of its name.
     fingerprint: bytes
     keeps_reasoning: bool | None
+    high_resolution: bool
     max_output_tokens: int
     stored_field: str
     system_path: tuple[str, ...]
@@ -54,6 +55,7 @@ def measure_envelope(envelope: Envelope, size: int, model: Model, tokenizer: Tok
         deferred_tools={name_hash(tool.name): price for tool, price in priced_tools if tool.deferred},
         fingerprint=fingerprint([*system, *map(_identity, envelope.tools), *built_in, *schema], envelope.media),
         keeps_reasoning=envelope.keeps_reasoning,
+        high_resolution=envelope.high_resolution,
         max_output_tokens=envelope.max_output_tokens,
         stored_field=envelope.stored_field,
         system_path=envelope.system_path,

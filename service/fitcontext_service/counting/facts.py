@@ -14,7 +14,7 @@ from fitcontext_service.formats.json_text import as_text
 from fitcontext_service.formats.reading import Attachment, Content, Reading
 
 # Part of every cache key. Raise it whenever the same bytes would give other facts.
-FACTS_VERSION = 3
+FACTS_VERSION = 1
 _DOCUMENT_FRAME_TOKENS = 32  # The tags and file name that providers put around a text document.
 
 

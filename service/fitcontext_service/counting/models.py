@@ -27,6 +27,7 @@ class Model(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True, allow_inf_nan=False)
 
     rows: tuple[int, ...]  # The rows that it was made from: an id that holds nothing of the caller's text.
+    high_resolution: bool = False  # Set by a request, for all its media.
     tokenizer: str
     margin: NonNegativeFloat
     margin_tokens: NonNegativeInt
@@ -60,6 +61,7 @@ class Model(BaseModel):
 
     image: ImageRule
     page_tokens: PositiveInt
+    high_page_extra_tokens: NonNegativeInt
     audio_tokens_per_second: NonNegativeFloat
     audio_window_seconds: PositiveInt
     video_tokens_per_second: NonNegativeFloat

@@ -96,18 +96,18 @@ def _result(facts: ResultFacts, model: Model) -> Result:
 
 def _media_tokens(model: Model, media: Media) -> int:
     seconds = media.seconds or _UNKNOWN_SECONDS
+    high = model.high_resolution or media.detail >= Detail.HIGH
     match media.kind:
         case MediaKind.IMAGE:
             return model.image.tokens(media)
         case MediaKind.DOCUMENT if media.text_bytes:
             return ceil(media.text_bytes / _BINARY_BYTES_PER_TOKEN)
         case MediaKind.DOCUMENT:
-            return (media.pages or _UNKNOWN_PAGES) * model.page_tokens
+            return (media.pages or _UNKNOWN_PAGES) * (model.page_tokens + model.high_page_extra_tokens * high)
         case MediaKind.AUDIO:
             window = model.audio_window_seconds
             return ceil(ceil(seconds / window) * window * model.audio_tokens_per_second)
         case MediaKind.VIDEO:
-            high = media.detail >= Detail.HIGH
             return ceil(seconds * (model.high_video_tokens_per_second if high else model.video_tokens_per_second))
         case _:
             assert_never(media.kind)

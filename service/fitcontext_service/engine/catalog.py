@@ -61,7 +61,8 @@ class Catalog:
             facts = self._measure_envelope(conversation)
             self.cache.put_many({key: facts})
         tokenizer = self.tokenizer(conversation.tokenizer, self.models.by_rows(facts.model_rows))
-        model = self._model(facts.model_rows, tokenizer.name, conversation.reasoning_bound, facts.keeps_reasoning)
+        asked = conversation.reasoning_bound, facts.keeps_reasoning, facts.high_resolution
+        model = self._model(facts.model_rows, tokenizer.name, *asked)
         return Setting(model, tokenizer, facts, _key_space(*scope, tokenizer.fingerprint))
 
     def facts(self, conversation: Conversation, setting: Setting, start: int) -> tuple[list[Facts], int]:
@@ -102,9 +103,17 @@ class Catalog:
         return measure_envelope(envelope, len(raw), model, self.tokenizer(conversation.tokenizer, model))
 
     def _overridden(
-        self, rows: tuple[int, ...], tokenizer: str, bound: bool | None, keeps_reasoning: bool | None
+        self,
+        rows: tuple[int, ...],
+        tokenizer: str,
+        bound: bool | None,
+        keeps_reasoning: bool | None,
+        high_resolution: bool,
     ) -> Model:
-        changes: dict[str, object] = {} if bound is None else {"reasoning_bound": bound}
+        """The table's model, with what the request says otherwise."""
+        changes: dict[str, object] = {"high_resolution": high_resolution}
+        if bound is not None:
+            changes["reasoning_bound"] = bound
         if tokenizer == "script":  # A rule of thumb: it has no margin, and prices a message alike for every model.
             changes |= self.models.find("").model_dump(include=_FRAMING) | {"margin": 0, "margin_tokens": 0}
         if keeps_reasoning is not None:

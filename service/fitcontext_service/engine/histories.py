@@ -60,7 +60,8 @@ class Histories:
         note = note_load(policy.cleared_note, setting.tokenizer, format.result_wrapper)
         clearing = Clearing(note, tokens_of(note) * policy.min_clear_ratio)
         protected = frozenset(map(name_hash, policy.never_clear_tools))
-        scope = setting.key_space, model.rows, model.reasoning_bound, model.reasoning_read, clearing, protected
+        prices = model.rows, model.reasoning_bound, model.reasoning_read, model.high_resolution
+        scope = setting.key_space, prices, clearing, protected
 
         positions = range(len(conversation) // _STRIDE * _STRIDE, 0, -_STRIDE)
         history = self.memory.take_first(_key(scope, conversation.digests, position) for position in positions)

@@ -38,6 +38,7 @@ class Gemini(Format):
             forces_tool=dig(_get(_get(request, "toolConfig"), "functionCallingConfig"), "mode") == "ANY",
             output_schema=_get(generation, "responseJsonSchema") or _get(generation, "responseSchema"),
             thinks=bool(thinking) and _get(thinking, "thinkingBudget") != 0,
+            high_resolution=str(_get(generation, "mediaResolution")).upper().endswith("HIGH"),
             max_output_tokens=output_tokens(_get(generation, "maxOutputTokens")),
             stored_field=_key(request, "cachedContent") if _get(request, "cachedContent") else "",
         )

@@ -82,5 +82,6 @@ class Envelope(Content, kw_only=True):
     output_schema: Json = None
     thinks: bool | None = False  # None leaves it to the model.
     keeps_reasoning: bool | None = None  # Set where the request says whether earlier turns' reasoning is read.
+    high_resolution: bool = False  # Asked for all of the request's media.
     max_output_tokens: int = 0
     stored_field: str = ""  # Names a prompt that the provider holds, whose size the caller must give.
