@@ -47,6 +47,7 @@ STEPS = 100
 PAUSE_SECONDS = 0.2  # Between one conversation's steps, where the load is paced.
 COLD_BYTES = 20_000_000
 COLD_CALLS = 6
+TERSE_MESSAGES = 250_000
 OVERHEAD_CONVERSATIONS = 16
 MIB = 2**20
 SPAWN = multiprocessing.get_context("spawn")  # gRPC does not survive a fork.
@@ -116,6 +117,18 @@ def cold_request(seed: int, size: int = COLD_BYTES) -> bytes:
     sample = json.dumps([message for _ in range(100) for message in agent_round(rng)])[1:-1]
     rounds = [sample.replace("toolu_", f"toolu_{copy}_") for copy in range(size // len(sample))]
     text = json.dumps(body_of([{"role": "user", "content": "Task"}])).removesuffix("]}") + f",{','.join(rounds)}]}}"
+    return plain_request(text)
+
+
+def terse_request(seed: int) -> bytes:
+    """Short messages take the most memory for their size."""
+    roles = ["user", "assistant"] * (TERSE_MESSAGES // 2)
+    return plain_request(
+        json.dumps(body_of([{"role": role, "content": f"{seed} {n}"} for n, role in enumerate(roles)]))
+    )
+
+
+def plain_request(text: str) -> bytes:
     conversation = pb.Conversation(format=pb.FORMAT_ANTHROPIC, request_json=text)
     return pb.FitContextRequest(conversation=conversation, budget=100_000).SerializeToString()
 
@@ -137,7 +150,7 @@ def server(*flags: str) -> Iterator[tuple[str, psutil.Process]]:
 
 def send(channel: Any, request: bytes) -> Any:
     headers = (SIZE_HEADER, str(len(request))), ("authorization", f"Bearer {TOKEN}")
-    return channel.unary_unary(FIT)(request, timeout=120, metadata=headers)
+    return channel.unary_unary(FIT)(request, timeout=600, metadata=headers)
 
 
 async def replay(target: str, pause: float, on_warm: Callable[[], object]) -> list[Timing]:
@@ -253,10 +266,12 @@ def memory() -> None:
         print(f"| Started | {process.memory_info().rss // MIB} |")
         print(f"| One small call | {peak_mib(process, target, [cold_request(0, 200_000)], 1)} |")
         print(f"| One cold call of 32 MB | {peak_mib(process, target, [cold_request(1, 32_000_000)], 1)} |")
-        filling = [cold_request(seed, 1_000_000) for seed in range(2, 400)]
-        print(f"| Caches full, after 400 MB of conversations | {peak_mib(process, target, filling, 4)} |")
+        filling = [cold_request(seed, 1_000_000) for seed in range(2, 202)]
+        print(f"| Caches full, after 200 MB of conversations | {peak_mib(process, target, filling, 4)} |")
         flood = [cold_request(seed, 60_000_000) for seed in range(400, 416)]
         print(f"| 16 cold calls of 60 MB at once | {peak_mib(process, target, flood, 16)} |")
+        flood = [terse_request(seed) for seed in range(4)]
+        print(f"| 4 cold calls of {TERSE_MESSAGES:,} short messages at once | {peak_mib(process, target, flood, 4)} |")
 
 
 def serve_bare(parent: Connection) -> None:

@@ -18,8 +18,10 @@ from fitcontext_service.rpc.admission import SIZE_HEADER, Admission, is_declared
 from fitcontext_service.rpc.auth import Authenticator
 from fitcontext_service.rpc.handlers import Handlers
 from fitcontext_service.rpc.lanes import MAX_WAITING_LARGE_CALLS, MAX_WAITING_STEPS, Lane, giving_way
+from fitcontext_service.rpc.message_room import MessageRoom
 from fitcontext_service.rpc.statuses import abort, status_code
 from fitcontext_service.rpc.telemetry import CallRecord, Telemetry
+from fitcontext_service.settings import ServerSettings
 
 SERVICE = pb.DESCRIPTOR.services_by_name["ContextService"]
 _REFLECTION = f"{reflection.SERVICE_NAME}/ServerReflectionInfo"
@@ -44,11 +46,17 @@ class Calls(grpc.GenericRpcHandler):
     """
 
     def __init__(
-        self, handlers: Handlers, threads: int, auth: Authenticator, admission: Admission, telemetry: Telemetry
+        self,
+        handlers: Handlers,
+        settings: ServerSettings,
+        auth: Authenticator,
+        admission: Admission,
+        telemetry: Telemetry,
     ) -> None:
         self._auth, self._admission, self._telemetry = auth, admission, telemetry
-        self._steps = Lane("step", threads, MAX_WAITING_STEPS)
-        self._large = Lane("large", threads, MAX_WAITING_LARGE_CALLS)
+        self._steps = Lane("step", settings.threads, MAX_WAITING_STEPS)
+        self._large = Lane("large", settings.threads, MAX_WAITING_LARGE_CALLS)
+        self._message_room = MessageRoom(settings.max_messages)
         self._methods: dict[str, tuple[dict[Lane, Any], Any]] = {}
         refusing = ThreadPoolExecutor(1, "refusal")
         for described in SERVICE.methods:
@@ -109,17 +117,18 @@ class Calls(grpc.GenericRpcHandler):
     ) -> bytes:
         key_space, record.caller = self._auth.identify(record.headers, context)
         body, reserved = self._admission.receive(requests, record.headers.get(SIZE_HEADER))
-        try:
-            checkpoint: Callable[[], None] = partial(_stop_if_abandoned, context)
-            if reserved:
-                self._steps.running.discard(context)  # One that declared no size came by that lane.
-                checkpoint = giving_way(self._steps, checkpoint)
+        checkpoint = partial(_stop_if_abandoned, context)
+        if not reserved:
             record.request = _parse(method.request_type, body)
-            del body
-            record.response = method.handle(record.request, Call(key_space, checkpoint))
-            return record.response.SerializeToString()  # type: ignore[no-any-return]
+            return _handle(method, record, Call(key_space, checkpoint))
+        self._steps.running.discard(context)  # A large call that declared no size came by that lane.
+        try:
+            with self._message_room.taken_for(reserved, checkpoint):
+                record.request = _parse(method.request_type, body)
+                del body
+                return _handle(method, record, Call(key_space, giving_way(self._steps, checkpoint)))
         finally:
-            if reserved and not context.add_callback(release := partial(self._admission.release, reserved)):
+            if not context.add_callback(release := partial(self._admission.release, reserved)):
                 release()
 
     def _turn_away(self, name: str, _: Iterator[bytes], context: grpc.ServicerContext) -> bytes:
@@ -154,6 +163,11 @@ def _parse(message_type: Any, body: bytes) -> Any:
     except (DecodeError, UnicodeDecodeError):
         problem = f"the request is not a {message_type.DESCRIPTOR.full_name} in protobuf, with its strings in UTF-8"
         raise Refusal(Reason.MALFORMED, problem) from None
+
+
+def _handle(method: _Method, record: CallRecord, call: Call) -> bytes:
+    record.response = method.handle(record.request, call)
+    return record.response.SerializeToString()  # type: ignore[no-any-return]
 
 
 def _stop_if_abandoned(context: grpc.ServicerContext) -> None:

@@ -39,7 +39,7 @@ class Worker:
         self._valkey = _shared_store(settings)
         self._handlers = Handlers(settings, self._valkey)
         self._admission = Admission(settings.max_request_size, settings.max_in_flight_size)
-        self._calls = Calls(self._handlers, settings.threads, auth, self._admission, self._telemetry)
+        self._calls = Calls(self._handlers, settings, auth, self._admission, self._telemetry)
         self._telemetry.metrics.add_source(self._readings)
 
         self._health = health.HealthServicer()
