@@ -1,0 +1,92 @@
+package examples
+
+import (
+	"errors"
+	"net/http"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/anthropics/anthropic-sdk-go/v2"
+	anthropicoption "github.com/anthropics/anthropic-sdk-go/v2/option"
+	"github.com/openai/openai-go/v3"
+	openaioption "github.com/openai/openai-go/v3/option"
+	"github.com/openai/openai-go/v3/responses"
+
+	fitcontext "fitcontext.local/client"
+	"fitcontext.local/client/internal/testbed"
+)
+
+// The book is longer than every window here, so no agent gets to its end unless its requests are fitted.
+func TestAgentsReadTheWholeBook(t *testing.T) {
+	server, programs := testbed.StartServer(t), t.TempDir()
+	if output, err := exec.Command("go", "build", "-o", programs, "./...").CombinedOutput(); err != nil {
+		t.Fatal(err, string(output))
+	}
+	for _, example := range []string{"loop", "openai", "anthropic"} {
+		for _, c := range []struct {
+			name      string
+			flags     []string
+			overflows int
+		}{
+			{"the budget is right", nil, 0},
+			{"usage shows hidden tokens", []string{"--window", "17000", "--hidden-tokens", "9000"}, 0},
+			{"the window is below the budget", []string{"--window", "7000"}, 1},
+		} {
+			t.Run(example+"/"+c.name, func(t *testing.T) {
+				provider := testbed.StartProvider(t, c.flags...)
+				agent := exec.Command(filepath.Join(programs, example))
+				agent.Env = []string{
+					"FITCONTEXT_TARGET=" + server.Target,
+					"OPENAI_BASE_URL=" + provider.URL + "/v1", "OPENAI_API_KEY=unused",
+					"ANTHROPIC_BASE_URL=" + provider.URL, "ANTHROPIC_API_KEY=unused",
+				}
+				output, err := agent.CombinedOutput()
+				if err != nil || !strings.HasSuffix(string(output), "Done.\n") {
+					t.Fatal(err, string(output))
+				}
+				if stats := provider.Stats(t); stats.Answered != 31 || stats.Overflows != c.overflows {
+					t.Fatalf("the provider saw %+v", stats)
+				}
+			})
+		}
+	}
+}
+
+func TestSDKsReturnTheMiddlewaresErrors(t *testing.T) {
+	server, provider := testbed.StartServer(t), testbed.StartProvider(t)
+	client, err := fitcontext.NewClient(server.Target, fitcontext.WithRetries(0))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer client.Close()
+	attempts, fitting := 0, client.Middleware(fitcontext.Options{Budget: 1})
+	counted := func(request *http.Request, next func(*http.Request) (*http.Response, error)) (*http.Response, error) {
+		attempts++
+		return fitting(request, next)
+	}
+	gpt := openai.NewClient(
+		openaioption.WithBaseURL(provider.URL), openaioption.WithAPIKey("unused"), openaioption.WithMiddleware(counted))
+	claude := anthropic.NewClient(
+		anthropicoption.WithBaseURL(provider.URL), anthropicoption.WithAPIKey("unused"), anthropicoption.WithMiddleware(counted))
+	askBoth := func(target any) {
+		t.Helper()
+		_, gptError := gpt.Responses.New(t.Context(), responses.ResponseNewParams{
+			Model: "gpt-5", Input: responses.ResponseNewParamsInputUnion{OfString: openai.String("Hello.")},
+		})
+		_, claudeError := claude.Messages.New(t.Context(), anthropic.MessageNewParams{
+			Model: "MODEL", MaxTokens: 9,
+			Messages: []anthropic.MessageParam{anthropic.NewUserMessage(anthropic.NewTextBlock("Hello."))},
+		})
+		if !errors.As(gptError, target) || !errors.As(claudeError, target) {
+			t.Fatalf("want %T, got %v and %v", target, gptError, claudeError)
+		}
+	}
+	askBoth(new(*fitcontext.ContextTooLongError))
+	server.Stop()
+	askBoth(new(*fitcontext.UnavailableError))
+	if stats := provider.Stats(t); attempts != 4 || stats.Answered != 0 {
+		t.Fatalf("4 calls made %d attempts, and the provider saw %+v", attempts, stats)
+	}
+}
