@@ -16,7 +16,8 @@ export function toTyped({ prompt, tools = [], responseFormat }: Params, model: s
   );
   // The model reads an answer's schema as it reads a tool's.
   if (responseFormat?.type === "json" && responseFormat.schema) {
-    definitions.push({ name: responseFormat.name ?? "json", parameters_json: new JsonString(responseFormat.schema) });
+    const { name = "json", description, schema } = responseFormat;
+    definitions.push({ name, description, parameters_json: new JsonString(schema) });
   }
   return { model, tools: definitions, messages: prompt.map(typedMessage) };
 }
