@@ -3,7 +3,7 @@
 set -euo pipefail
 
 prefix="$(cd "$(dirname "$0")/../.." && pwd)/.tools/conda"
-conda_packages=(kubernetes-helm=4 kubernetes-server=1.34 kubernetes-client=1.34 etcd valkey-server grpcurl)
+conda_packages=(kubernetes-helm=4 kubernetes-server=1.34 kubernetes-client=1.34 etcd valkey-server grpcurl prometheus)
 stamp="$prefix/.packages"
 
 if [[ "$(cat "$stamp" 2>/dev/null)" != "${conda_packages[*]}" ]]; then

@@ -48,7 +48,7 @@
   {{- fail "server.maxInFlightSize must be at least server.maxRequestSize" -}}
 {{- end -}}
 
-{{- /* A worker idles at about 150 MB, and a call that finds nothing cached peaks at about 5 times its request. */ -}}
+{{- /* docs/operations.md has the measured memory that this is meant to cover. */ -}}
 {{- $tokenizers := mul (len .Values.tokenizers.files) (include "fitcontext.bytes" .Values.tokenizers.memoryEach) -}}
 {{- $worker := add (mul 160 $mebibyte) (include "fitcontext.bytes" $server.cacheSize) (mul 5 $inFlight) $tokenizers -}}
 {{- $needed := add (mul 128 $mebibyte) (mul $server.workers $worker) -}}
