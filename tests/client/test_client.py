@@ -60,6 +60,32 @@ def test_a_change_in_place_is_noticed_at_any_depth(client, calls_before):
         assert conversation.fit(request).tokens >= before + 90
 
 
+@pytest.mark.parametrize("is_remote", [True, False])
+def test_a_change_far_back_is_noticed_though_the_call_had_already_left(server, client, is_remote):
+    with Client(server.target if is_remote else None) as own:
+        history, sent = user("far back") + rounds(100, result=10), recorded(own)
+        conversation = own.conversation(budget=10**4, **SCRIPT)
+        for _ in range(3):
+            conversation.fit(history)
+        trips = len(sent)
+        history[4]["content"] = "Longer. " * 100
+        assert conversation.fit(history).tokens == client.fit(history, budget=10**4, **SCRIPT).tokens
+        assert len(sent) == trips + 2
+
+        for length in range(5):  # A caller who keeps changing it pays no second trip.
+            history[4]["content"] = "x" * length
+            conversation.fit(history)
+        assert len(sent) == trips + 7
+
+
+def test_a_refusal_of_a_history_that_has_since_been_mended_is_not_raised(remote):
+    history, conversation = user("task", 600) + rounds(100, result=10), remote.conversation(budget=1_000, **SCRIPT)
+    for _ in range(3):
+        conversation.fit(history)
+    history[0]["content"] = "A short task."
+    assert conversation.fit(history + user("next", 600)).body[0]["content"].startswith("A short task.")
+
+
 def test_true_is_not_taken_for_one(client):
     conversation, history = client.conversation(budget=3_000, **SCRIPT), user("task") + rounds(5)
     history[2]["flag"] = 1

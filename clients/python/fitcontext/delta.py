@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection, Mapping
-from itertools import compress, count
+from itertools import compress, count, islice
 from operator import ne
 from typing import Any
 
@@ -15,6 +15,7 @@ from fitcontext.v1 import context_service_pb2 as pb
 from fitcontext.values import encode, is_sentinel, plain, restore_bytes, with_value
 
 _DIGEST_SIZE = 32
+_UNSETTLED = 32  # Agents still edit messages this far back, as when they move a cache mark.
 _UNSEEN = object()  # Equal to no message.
 Body = bytes | pb.Message
 
@@ -63,16 +64,23 @@ class Uploads:
     def __init__(self) -> None:
         self._snapshots: list[Any] = []
         self._digests = bytearray()
+        self.settled_length = 0  # These messages are unlikely to change by the next call.
         self._envelope: Any = _UNSEEN
         self._envelope_digest = b""
         # A conversation that is used once has no need of snapshots, so the first call only keeps what it sent.
         self._first_bodies: dict[int, Body] | None = None
 
-    def changes(self, request: Request) -> tuple[dict[int, Body], bool]:
-        """The messages that the server has not been sent, and whether the envelope is new."""
+    def differs(self, request: Request, end: int) -> bool:
+        """Whether any of the first `end` messages has changed."""
+        return any(islice(map(ne, self._snapshots, request.messages), end))
+
+    def changes(self, request: Request, start: int = 0) -> tuple[dict[int, Body], bool]:
+        """The messages from `start` on that the server has not been sent, and whether the envelope is new."""
         messages, snapshots = request.messages, self._snapshots
         del snapshots[len(messages) :], self._digests[len(messages) * _DIGEST_SIZE :]
-        indexes = [*compress(count(), map(ne, snapshots, messages)), *range(len(snapshots), len(messages))]
+        changed = compress(count(start), map(ne, snapshots[start:], messages[start:]))
+        indexes = [*changed, *range(len(snapshots), len(messages))]
+        self.settled_length = max((indexes[0] if indexes else len(messages)) - _UNSETTLED, 0)
         bodies = {index: request.encoded(index) for index in indexes}
         snapshots += [_UNSEEN] * (len(messages) - len(snapshots))
         self._digests += bytes(len(messages) * _DIGEST_SIZE - len(self._digests))

@@ -7,6 +7,7 @@ does those things by blocking and `AsyncClient` by awaiting.
 import random
 import time
 from collections.abc import Callable, Generator, Iterable, Mapping
+from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
 from fitcontext.delta import Edits, Request, Uploads
@@ -22,6 +23,7 @@ class Rpc(NamedTuple):
     method: str
     request: Any
     timeout: float
+    meanwhile: Callable[[], object] = lambda: None  # Work that a transport may do while it waits for the answer.
 
 
 class Sleep(NamedTuple):
@@ -31,6 +33,10 @@ class Sleep(NamedTuple):
 class CallProvider(NamedTuple):
     call: Callable[..., Any]
     body: Any
+
+
+class _Outdated(Exception):
+    """A message that was taken as unchanged has changed."""
 
 
 T = TypeVar("T")
@@ -51,17 +57,17 @@ class Service:
             raise ValueError("the target is empty: give HOST:PORT, or None to run in this process")
         self.timeout, self.retries = options.get("timeout", 30), options.get("retries", 5)
 
-    def rpc(self, method: str, request: Any, deadline: float | None = None) -> Exchange[Any]:
+    def rpc(self, method: str, request: Any, deadline: float | None = None, **more: Any) -> Exchange[Any]:
         deadline = deadline or time.monotonic() + self.timeout
         for attempt in range(self.retries):
             try:
-                return (yield Rpc(method, request, deadline - time.monotonic()))
+                return (yield Rpc(method, request, deadline - time.monotonic(), **more))
             except Unavailable:
                 pause = min(_FIRST_PAUSE * 2**attempt, _LONGEST_PAUSE) * random.uniform(0.8, 1.2)
                 if time.monotonic() + pause >= deadline:
                     raise
             yield Sleep(pause)
-        return (yield Rpc(method, request, deadline - time.monotonic()))
+        return (yield Rpc(method, request, deadline - time.monotonic(), **more))
 
     def estimate(self, body: Any, options: CountOptions) -> Exchange[Estimate]:
         request = pb.EstimateTokensRequest(conversation=request_template(options).conversation)
@@ -97,9 +103,18 @@ class Session:
 
     def fit(self, body: Any, usage: Any = None, overflow: str | None = None) -> Exchange[Fit]:
         self.report(usage, overflow)
-        deadline = time.monotonic() + self._service.timeout
-        given, uploads = Request(body, self._format), self._uploads
-        bodies, needs_envelope = uploads.changes(given)
+        given, deadline = Request(body, self._format), time.monotonic() + self._service.timeout
+        try:
+            return (yield from self._fit(given, deadline, self._uploads.settled_length))
+        except _Outdated:
+            pass
+        return (yield from self._fit(given, deadline, 0))
+
+    def _fit(self, given: Request, deadline: float, settled: int) -> Exchange[Fit]:
+        """Most of a step's work here is comparing the `settled` messages, so that is done while the server works."""
+        uploads = self._uploads
+        bodies, needs_envelope = uploads.changes(given, settled)
+        is_outdated = cache(lambda: uploads.differs(given, settled))
         needed: set[int] = set()
         for trip in range(1, _TRIPS + 1):
             request = pb.FitContextRequest(cursor=self.cursor, held_edit_ids=self._edits.held_ids(), **self._feedback)
@@ -107,11 +122,15 @@ class Session:
             uploads.write(request.conversation, bodies, given.encoded_envelope() if needs_envelope else None)
             sent = uploads.pending(given, bodies, needs_envelope)
             try:
-                response = yield from self._service.rpc("FitContext", request, deadline)
+                response = yield from self._service.rpc("FitContext", request, deadline, meanwhile=is_outdated)
             except FitContextError as error:
+                if is_outdated():
+                    raise _Outdated from None
                 if error.details.get("field", "").startswith("last_"):  # Or it would fail every later call.
                     self._feedback = {}
                 raise
+            if is_outdated():
+                raise _Outdated
             uploads.confirm(sent, response.digests)
             if response.HasField("fit"):
                 fit = Fit(self._edits.view(given, response.fit), response.fit)

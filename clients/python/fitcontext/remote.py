@@ -23,6 +23,7 @@ _CHANNEL_OPTIONS = (
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 1000),
     ("grpc.use_local_subchannel_pool", 1),
+    ("SingleThreadedUnaryStream", 1),  # Otherwise a second thread hands the answer over.
 )
 _LOST_CONNECTION = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
 _SERVICE = pb.DESCRIPTOR.services_by_name["ContextService"]
@@ -30,8 +31,8 @@ _TOKEN = re.compile(r"[!-~]+")
 
 
 class _Connection:
-    def __init__(self, channels: Any, target: str, options: ClientOptions) -> None:
-        self._channels, self._target, self._tls = channels, target, options.get("tls")
+    def __init__(self, channels: Any, call_kind: str, target: str, options: ClientOptions) -> None:
+        self._channels, self._call_kind, self._target, self._tls = channels, call_kind, target, options.get("tls")
         self._token_file, self._token = options.get("token_file"), options.get("token") or ""
         self.opened: list[Any] = []  # Calls may still run on a channel that was replaced.
         self._open(self._read_tls())
@@ -65,9 +66,10 @@ class _Connection:
         self.opened.append(channel)
         self._pems = pems
         self._methods = {
-            method.name: channel.unary_unary(
+            method.name: getattr(channel, self._call_kind)(
                 f"/{_SERVICE.full_name}/{method.name}",
                 response_deserializer=getattr(pb, method.output_type.name).FromString,
+                _registered_method=True,  # As in generated stubs.
             )
             for method in _SERVICE.methods
         }
@@ -101,13 +103,17 @@ class _Connection:
 
 class Remote:
     def __init__(self, target: str, options: ClientOptions) -> None:
-        self._connection = _Connection(grpc, target, options)
+        # On the wire a stream of one answer is a unary call. It lets this thread work between sending and receiving.
+        self._connection = _Connection(grpc, "unary_stream", target, options)
 
     def call(self, rpc: Rpc) -> Any:
         try:
-            return self._connection.start(rpc)
+            answers = self._connection.start(rpc)
+            rpc.meanwhile()
+            [answer] = answers
         except grpc.RpcError as error:
             raise self._connection.error(error) from None
+        return answer
 
     def close(self) -> None:
         for channel in self._connection.opened:
@@ -121,7 +127,8 @@ class AsyncRemote:
 
     async def call(self, rpc: Rpc) -> Any:
         # Made on first use, as a channel belongs to the event loop that is running.
-        connection = self._connection = self._connection or _Connection(grpc.aio, self._target, self._options)
+        connection = self._connection or _Connection(grpc.aio, "unary_unary", self._target, self._options)
+        self._connection = connection
         try:
             return await connection.start(rpc)
         except grpc.RpcError as error:

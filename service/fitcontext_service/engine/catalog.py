@@ -1,6 +1,5 @@
 """Gives the facts of an envelope and of messages: from the cache, or else by reading and counting them once."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from hashlib import sha256
@@ -10,6 +9,7 @@ from fitcontext_service.counting.envelope import EnvelopeFacts, measure_envelope
 from fitcontext_service.counting.facts import FACTS_VERSION, Facts, measure
 from fitcontext_service.counting.models import Model, ModelTable
 from fitcontext_service.counting.tokenizers import Tokenizer, Tokenizers
+from fitcontext_service.engine.batches import batches
 from fitcontext_service.engine.conversation import BodiesNeeded, Conversation
 from fitcontext_service.errors import Reason, Refusal
 from fitcontext_service.formats import json_text
@@ -18,9 +18,6 @@ from fitcontext_service.formats.reading import Reading
 from fitcontext_service.formats.recognition import check_envelope, check_message
 from fitcontext_service.formats.shapes import as_object
 
-# Parsed messages take several times their size, so they are counted and let go a batch at a time.
-_BATCH_BYTES = 256_000
-_BATCH_MESSAGES = 500
 _FRAMING = {"message_tokens", "call_tokens", "parallel_call_tokens", "argument_tokens", "result_tokens"}
 
 
@@ -71,10 +68,9 @@ class Catalog:
         known = {key: facts for key, facts in zip(keys, self.cache.get_many(keys, Facts), strict=True) if facts}
         bodies = conversation.bodies
         new = {key: index for index, key in enumerate(keys, start) if key not in known and index in bodies}
-        for batch in _batches(new, bodies):
-            conversation.call.checkpoint()
-            readings = [(_read(conversation.format, bodies[index], index), len(bodies[index])) for _, index in batch]
-            counted = dict(zip((key for key, _ in batch), measure(readings, setting.tokenizer), strict=True))
+        for batch in batches(((index, bodies[index]) for index in new.values()), conversation.call):
+            readings = [(_read(conversation.format, body, index), len(body)) for index, body in batch.items()]
+            counted = dict(zip([keys[i - start] for i in batch], measure(readings, setting.tokenizer), strict=True))
             self.cache.put_many(counted)
             known |= counted
         if absent := {key: index for index, key in enumerate(keys, start) if key not in known}:
@@ -123,18 +119,6 @@ class Catalog:
 
 def _key_space(*scope: object) -> bytes:
     return sha256(ascii(scope).encode()).digest()[:16]
-
-
-def _batches(new: dict[bytes, int], bodies: dict[int, bytes]) -> Iterator[list[tuple[bytes, int]]]:
-    batch, size = [], 0
-    for key, index in new.items():
-        batch.append((key, index))
-        size += len(bodies[index])
-        if size >= _BATCH_BYTES or len(batch) >= _BATCH_MESSAGES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
 
 
 def _read(format: Format, raw: bytes, index: int) -> Reading:

@@ -1,6 +1,6 @@
 """A request as the engine takes it, whether it came whole or as digests."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from fitcontext_service.formats.base import Format
@@ -23,7 +23,7 @@ class Conversation:
     envelope: bytes | None
     envelope_digest: bytes
     digests: bytes  # Of every message, back to back.
-    bodies: dict[int, bytes]  # Of the messages that were sent in full.
+    bodies: Mapping[int, bytes]  # Of the messages that were sent in full.
     model: str = ""
     tokenizer: str = ""
     reasoning_bound: bool | None = None

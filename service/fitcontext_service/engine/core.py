@@ -1,6 +1,6 @@
 """The engine's three jobs: fit a conversation, estimate one, and count plain texts."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 from math import ceil
@@ -9,8 +9,9 @@ from fitcontext_service.cache.facts_cache import FactsCache, SharedStore
 from fitcontext_service.counting.models import ModelTable
 from fitcontext_service.counting.prices import margins
 from fitcontext_service.counting.tokenizers import Tokenizer, Tokenizers
+from fitcontext_service.engine.batches import batches
 from fitcontext_service.engine.catalog import Catalog, Setting
-from fitcontext_service.engine.conversation import BodiesNeeded, Conversation
+from fitcontext_service.engine.conversation import BodiesNeeded, Call, Conversation
 from fitcontext_service.engine.histories import Histories
 from fitcontext_service.engine.step import Order, Outcome, Step
 from fitcontext_service.engine.views import edit_id
@@ -94,9 +95,9 @@ class Engine:
         meter = Meter(Correction(), *margins(setting.model, setting.tokenizer))
         return Estimate(total, shares, setting.tokenizer, meter.tokens(total) - total)
 
-    def estimate_texts(self, texts: Sequence[str], model: str, tokenizer_name: str) -> Estimate:
+    def estimate_texts(self, texts: Iterable[str], model: str, tokenizer_name: str, call: Call) -> Estimate:
         tokenizer = self._catalog.tokenizer(tokenizer_name, self._catalog.models.find(model))
-        counts = tokenizer.count(texts)
+        counts = [count for batch in batches(enumerate(texts), call) for count in tokenizer.count([*batch.values()])]
         return Estimate(sum(counts), counts, tokenizer, ceil(sum(counts) * tokenizer.margin))
 
     def _setting(self, conversation: Conversation) -> Setting:

@@ -16,7 +16,7 @@ from fitcontext_service.engine.catalog import Catalog, Setting
 from fitcontext_service.engine.conversation import DIGEST_SIZE, Conversation
 from fitcontext_service.engine.views import View
 from fitcontext_service.fitting.cut import Cut
-from fitcontext_service.fitting.ledger import Clearing, Ledger
+from fitcontext_service.fitting.ledger import CHECKPOINT_MESSAGES, Clearing, Ledger
 from fitcontext_service.fitting.load import Load, pack, tokens_of
 from fitcontext_service.fitting.policy import Policy
 from fitcontext_service.formats import FORMATS
@@ -93,6 +93,8 @@ class Histories:
         del history.server_tool_runs[bisect_left(history.server_tool_runs, start) :]
         items = []
         for index, facts in enumerate(new, start):
+            if index % CHECKPOINT_MESSAGES == CHECKPOINT_MESSAGES - 1:
+                conversation.call.checkpoint()
             items.append(price(facts, setting.model, protected, index in pins))
             history.parts.append(history.parts[-1] + len(facts.calls) + len(facts.results))
             if facts.loads:
@@ -101,7 +103,7 @@ class Histories:
                 history.server_tool_runs.append(index)
         if start == 0:
             history.has_notice = new[0].has_notice
-        unchanged = history.ledger.replace_from(start, items)
+        unchanged = history.ledger.replace_from(start, items, conversation.call.checkpoint)
         if history.view and history.view.length > unchanged:
             history.view = None
         if history.fold and history.fold[1] >= unchanged:

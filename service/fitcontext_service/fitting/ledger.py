@@ -13,6 +13,7 @@ from fitcontext_service.fitting.item import Bond, Item, Role
 from fitcontext_service.fitting.load import Load, tokens_of
 
 FINGERPRINT_SIZE = 8
+CHECKPOINT_MESSAGES = 1_000  # How often long work lets its caller pause or give up.
 
 
 class Clearing(NamedTuple):
@@ -63,7 +64,7 @@ class Ledger:
     def __len__(self) -> int:
         return len(self.items)
 
-    def replace_from(self, start: int, items: Sequence[Item]) -> int:
+    def replace_from(self, start: int, items: Sequence[Item], checkpoint: Callable[[], None]) -> int:
         """Puts `items` in place of the messages from `start` on. Returns how many kept their old sums."""
         compactions = [index for index in self.compactions if index < start]
         compactions += [index for index, item in enumerate(items, start) if item.compacts]
@@ -75,7 +76,7 @@ class Ledger:
         if self.saving and self.saving.reach > start:
             self.saving = None
         counted_from = compactions[-1] if compactions else 0
-        self._extend(items, counted_from)
+        self._extend(items, counted_from, checkpoint)
         return start
 
     def unit_of(self, index: int) -> int:
@@ -106,7 +107,7 @@ class Ledger:
         """How many results of the first `end` messages are worth clearing."""
         return self.clearable_before[self.results_before[end]]
 
-    def _extend(self, items: Sequence[Item], counted_from: int) -> None:
+    def _extend(self, items: Sequence[Item], counted_from: int, checkpoint: Callable[[], None]) -> None:
         first = len(self.items)
         self.items += items
         self.fingerprints += b"".join([item.fingerprint for item in items])
@@ -121,6 +122,8 @@ class Ledger:
             return callers.get(call)
 
         for index, item in enumerate(items, first):
+            if index % CHECKPOINT_MESSAGES == CHECKPOINT_MESSAGES - 1:
+                checkpoint()
             self._place(index, item)
             self._sum(item, counted=index >= counted_from)
             for call in item.calls:

@@ -13,7 +13,7 @@ _PLAIN_CHAT = FORMATS["openai_chat"]  # The likeliest format of a message that h
 
 
 def possible_formats(request: Object | list[Json]) -> list[Format]:
-    """The one format that a request or a bare list of messages must be in, or else all that read it, likeliest first."""
+    """The one format that a request or a list of messages must be in, or else all that read it, likeliest first."""
     envelope = request if isinstance(request, dict) else {}
     formats = [format for format in _JSON_FORMATS if format.messages_key in envelope] or [*_JSON_FORMATS]
     messages = envelope.get(formats[0].messages_key) if envelope else request

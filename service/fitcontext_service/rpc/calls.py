@@ -21,6 +21,7 @@ from fitcontext_service.rpc.lanes import MAX_WAITING_LARGE_CALLS, MAX_WAITING_ST
 from fitcontext_service.rpc.message_room import MessageRoom
 from fitcontext_service.rpc.statuses import abort, status_code
 from fitcontext_service.rpc.telemetry import CallRecord, Telemetry
+from fitcontext_service.rpc.wire import request_type
 from fitcontext_service.settings import ServerSettings
 
 SERVICE = pb.DESCRIPTOR.services_by_name["ContextService"]
@@ -61,7 +62,7 @@ class Calls(grpc.GenericRpcHandler):
         refusing = ThreadPoolExecutor(1, "refusal")
         for described in SERVICE.methods:
             name = f"{SERVICE.full_name}/{described.name}"
-            method = _Method(name, getattr(pb, described.input_type.name), getattr(handlers, described.name))
+            method = _Method(name, request_type(described.input_type.full_name), getattr(handlers, described.name))
             self._methods[f"/{name}"] = (
                 {
                     lane: grpc.stream_unary_rpc_method_handler(_run_in(lane.pool, self._serve, lane, method))

@@ -49,7 +49,7 @@ class Handlers:
                 texts = request.texts
                 if len(texts.texts) > self._max_messages:
                     raise limit_exceeded("max_messages", self._max_messages)
-                estimate = self.engine.estimate_texts(list(texts.texts), texts.model, texts.tokenizer)
+                estimate = self.engine.estimate_texts(texts.texts, texts.model, texts.tokenizer, call)
             case "conversation":
                 try:
                     estimate = self.engine.estimate(

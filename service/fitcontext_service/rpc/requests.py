@@ -1,5 +1,7 @@
 """From the contract's requests to what the engine takes. Plain mode becomes delta mode with every body present."""
 
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from hashlib import sha256
 
 from pydantic import ValidationError
@@ -16,8 +18,28 @@ from fitcontext_service.formats.base import Format
 from fitcontext_service.formats.shapes import as_object
 
 MAX_INT32 = 2**31 - 1
+_USUAL_POLICY_BYTES = 1024
 _FORMATS = {pb.Format.Value(f"FORMAT_{name.upper()}"): format for name, format in FORMATS.items()}
 TYPED = FORMATS["typed"]
+
+
+class _EntryBodies(Mapping[int, bytes]):
+    """Leaves each body in the request until it is needed, as protobuf gives only copies."""
+
+    def __init__(self, entries: dict[int, pb.Entry]) -> None:
+        self._entries = entries
+
+    def __getitem__(self, index: int) -> bytes:
+        return _body(self._entries[index])
+
+    def __contains__(self, index: object) -> bool:
+        return index in self._entries
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._entries)
+
+    def __len__(self) -> int:
+        return len(self._entries)
 
 
 def read_conversation(given: pb.Conversation, call: Call, max_messages: int) -> tuple[Conversation, dict[str, bytes]]:
@@ -30,10 +52,12 @@ def read_conversation(given: pb.Conversation, call: Call, max_messages: int) -> 
     frame, fields = given.WhichOneof("frame"), dict[str, bytes]()
     if given.tools and (format is not TYPED or frame):
         raise malformed("tools", "is for the typed format with no envelope; others have their tools in the request")
+    bodies: Mapping[int, bytes]
     if frame == "request_json":
         if given.entries or format is TYPED:
             raise malformed("request_json", "cannot be used with entries or with the typed format")
-        fields, messages = json_text.split_request(given.request_json.encode(), format.messages_key)
+        raw: str | bytes = given.request_json  # The server has it as bytes: see wire.py.
+        fields, messages = json_text.split_request(raw.encode() if isinstance(raw, str) else raw, format.messages_key)
         if len(messages) > max_messages:
             raise limit_exceeded("max_messages", max_messages)
         envelope = json_text.join_object({key: value for key, value in fields.items() if key != format.messages_key})
@@ -66,7 +90,9 @@ def read_order(request: pb.FitContextRequest) -> Order:
             reported = _read_usage(request.last_usage_json)
         case "last_overflow_text":
             overflow = classify_error(None, request.last_overflow_text)
-    return Order(request.budget, _read_policy(request.policy), request.cursor, reported, overflow)
+    policy = request.policy.SerializeToString()
+    read_policy = _read_usual_policy if len(policy) <= _USUAL_POLICY_BYTES else _read_policy
+    return Order(request.budget, read_policy(policy), request.cursor, reported, overflow)
 
 
 def _typed_envelope(given: pb.Conversation) -> bytes:
@@ -74,14 +100,14 @@ def _typed_envelope(given: pb.Conversation) -> bytes:
     return json_text.dump({"tools": tools} if tools else {})
 
 
-def _read_entries(given: pb.Conversation, format: Format, max_messages: int) -> tuple[bytes, dict[int, bytes]]:
-    digests, bodies, index = [], {}, 0
+def _read_entries(given: pb.Conversation, format: Format, max_messages: int) -> tuple[bytes, _EntryBodies]:
+    digests, with_body, index = [], {}, 0
     wanted = "message" if format is TYPED else "json"
     for entry in given.entries:
         kind = entry.WhichOneof("body")
         if kind == wanted:
-            bodies[index] = body = format.dump(entry.message) if format is TYPED else entry.json
-            digests.append(sha256(body).digest())
+            with_body[index] = entry
+            digests.append(sha256(_body(entry)).digest())
         elif kind == "sha256":
             digests.append(entry.sha256)
             if not digests[-1] or len(digests[-1]) % DIGEST_SIZE:
@@ -91,7 +117,11 @@ def _read_entries(given: pb.Conversation, format: Format, max_messages: int) -> 
         index += len(digests[-1]) // DIGEST_SIZE
     if index > max_messages:
         raise limit_exceeded("max_messages", max_messages)
-    return b"".join(digests), bodies
+    return b"".join(digests), _EntryBodies(with_body)
+
+
+def _body(entry: pb.Entry) -> bytes:
+    return entry.json or (TYPED.dump(entry.message) if entry.HasField("message") else b"")
 
 
 def _read_usage(text: str) -> int | None:
@@ -104,8 +134,8 @@ def _read_usage(text: str) -> int | None:
     return reported and min(reported, MAX_INT32)
 
 
-def _read_policy(given: pb.Policy) -> Policy:
-    values = {field.name: value for field, value in given.ListFields()}
+def _read_policy(given: bytes) -> Policy:
+    values = {field.name: value for field, value in pb.Policy.FromString(given).ListFields()}
     preset = values.pop("preset", pb.PRESET_STABLE)
     if preset not in (pb.PRESET_STABLE, pb.PRESET_CLASSIC):
         raise Refusal(Reason.INVALID_POLICY, "must be stable or classic", field="preset")
@@ -114,3 +144,6 @@ def _read_policy(given: pb.Policy) -> Policy:
     except ValidationError as error:
         fault = error.errors()[0]
         raise Refusal(Reason.INVALID_POLICY, fault["msg"], field=fault["loc"][0]) from None
+
+
+_read_usual_policy = lru_cache(maxsize=256)(_read_policy)

@@ -1,6 +1,8 @@
 """One worker: a gRPC server with its own engine and caches."""
 
+import ctypes
 import gc
+import platform
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
     from fitcontext_service.cache.valkey import ValkeyStore
 
 _HEALTH_THREADS = 4
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # From malloc.h.
 _MAX_HEALTH_REQUEST_BYTES = 4096
 _KEEPALIVE_MS = 30_000  # A peer that vanishes in the middle of an upload would hold its thread for ever.
 
@@ -121,3 +124,7 @@ def _tune_interpreter() -> None:
     # The caches hold millions of objects and no cycles, and a full collection stops every call while it walks them.
     gc.freeze()
     gc.set_threshold(10_000, 10, 1_000)
+    # Left to itself, glibc raises these until each thread's heap keeps the copies of the largest request that it saw.
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 2**20)
+        ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 2**22)

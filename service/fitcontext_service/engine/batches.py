@@ -1,0 +1,23 @@
+"""Counting goes a batch at a time: parsed messages take several times their size, and the caller may give up."""
+
+from collections.abc import Iterable, Iterator
+from typing import AnyStr
+
+from fitcontext_service.engine.conversation import Call
+
+_MAX_LENGTH = 256_000
+_MAX_COUNT = 500
+
+
+def batches(numbered: Iterable[tuple[int, AnyStr]], call: Call) -> Iterator[dict[int, AnyStr]]:
+    batch: dict[int, AnyStr] = {}
+    length = 0
+    for index, text in numbered:
+        batch[index] = text
+        length += len(text)
+        if length >= _MAX_LENGTH or len(batch) >= _MAX_COUNT:
+            call.checkpoint()
+            yield batch
+            batch, length = {}, 0
+    if batch:
+        yield batch
