@@ -32,9 +32,9 @@ from fitcontext.exchanges import Rpc
 from fitcontext.local import Local
 from fitcontext.v1 import context_service_pb2 as pb
 from fitcontext_service.engine.conversation import Call
-from fitcontext_service.rpc.admission import SIZE_HEADER
-from fitcontext_service.rpc.auth import parse_tokens
 from fitcontext_service.rpc.handlers import Handlers
+from fitcontext_service.rpc.server.limits.admission import SIZE_HEADER
+from fitcontext_service.rpc.server.security.auth import parse_tokens
 from fitcontext_service.settings import EngineSettings
 
 SERVICE = "fitcontext.v1.ContextService"

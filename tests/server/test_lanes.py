@@ -1,6 +1,6 @@
 import pytest
 
-from fitcontext_service.rpc import lanes
+from fitcontext_service.rpc.server.limits import lanes
 
 
 class Clock:

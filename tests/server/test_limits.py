@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from fitcontext import Client, FitContextError, Unavailable
-from fitcontext_service.rpc.lanes import MAX_WAITING_LARGE_CALLS, MAX_WAITING_STEPS
+from fitcontext_service.rpc.server.limits.lanes import MAX_WAITING_LARGE_CALLS, MAX_WAITING_STEPS
 from tests.server.harness import (
     FIT,
     MIB,

@@ -11,10 +11,10 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from fitcontext_service.formats.json_text import MAX_NESTING
-from fitcontext_service.rpc.auth import parse_tokens
-from fitcontext_service.rpc.lanes import MAX_WAITING_LARGE_CALLS, MAX_WAITING_STEPS
-from fitcontext_service.rpc.metrics import METRICS
-from fitcontext_service.rpc.prometheus import family
+from fitcontext_service.rpc.server.limits.lanes import MAX_WAITING_LARGE_CALLS, MAX_WAITING_STEPS
+from fitcontext_service.rpc.server.security.auth import parse_tokens
+from fitcontext_service.rpc.server.telemetry.metrics import METRICS
+from fitcontext_service.rpc.server.telemetry.prometheus import family
 from fitcontext_service.settings import ServerSettings
 from tests.server.harness import PATIENCE
 from tests.server.manual import BLOCKS, MANUAL, example, table

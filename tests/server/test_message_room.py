@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from fitcontext_service.rpc.message_room import MessageRoom
+from fitcontext_service.rpc.server.limits.message_room import MessageRoom
 from tests.server.harness import MIB, PATIENCE
 
 

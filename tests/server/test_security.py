@@ -9,10 +9,9 @@ import trustme
 from fitcontext import AsyncClient, Client, FitContextError, Tls, Unavailable
 from fitcontext.v1 import context_service_pb2 as pb
 from fitcontext.v1.context_service_pb2_grpc import ContextServiceStub
-from fitcontext_service.rpc import ports
-from fitcontext_service.rpc import server as serving
-from fitcontext_service.rpc.auth import parse_tokens
-from fitcontext_service.rpc.rotation import Rotating
+from fitcontext_service.rpc.server import lifecycle, ports
+from fitcontext_service.rpc.server.security.auth import parse_tokens
+from fitcontext_service.rpc.server.security.rotation import Rotating
 from fitcontext_service.settings import ServerSettings
 from tests.server.harness import (
     PATIENCE,
@@ -185,10 +184,10 @@ def test_listening_beyond_loopback_needs_authentication_or_leave(monkeypatch, gi
         raise ValueError("would listen")  # No test opens a port beyond loopback, even if the guard is broken.
 
     monkeypatch.setattr(ports, "claim", claim)
-    monkeypatch.setattr(serving, "stop_signals", lambda: None)
-    monkeypatch.setattr(serving, "start_logging", lambda level: None)
+    monkeypatch.setattr(lifecycle, "stop_signals", lambda: None)
+    monkeypatch.setattr(lifecycle, "start_logging", lambda level: None)
     with pytest.raises(ValueError, match=words):
-        serving.serve(ServerSettings(**given))
+        lifecycle.serve(ServerSettings(**given))
 
 
 def issue(authority, name, stem, **options):

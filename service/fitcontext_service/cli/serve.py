@@ -30,7 +30,7 @@ def run(argv: list[str]) -> None:
         settings = ServerSettings(**flags)
         # gRPC's core reads this as it loads. Its lines are not JSON, and may quote what a peer sent.
         os.environ.setdefault("GRPC_VERBOSITY", "NONE")
-        from fitcontext_service.rpc.server import WorkerLost, serve
+        from fitcontext_service.rpc.server.lifecycle import WorkerLost, serve
 
         try:
             serve(settings)

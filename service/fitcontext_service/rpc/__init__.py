@@ -1,1 +1,1 @@
-"""The contract on the wire: protobuf in and out, and the server around it."""
+"""The contract on the wire: protobuf in and out. Start at handlers.py, which server/ puts on the network."""

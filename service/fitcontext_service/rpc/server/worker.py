@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING
 import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 
-from fitcontext_service.rpc.admission import STREAM_WINDOW_BYTES, Admission
-from fitcontext_service.rpc.auth import Authenticator
-from fitcontext_service.rpc.calls import SERVICE, Calls
 from fitcontext_service.rpc.handlers import Handlers
-from fitcontext_service.rpc.metrics import Totals
-from fitcontext_service.rpc.ports import address
-from fitcontext_service.rpc.telemetry import Telemetry
-from fitcontext_service.rpc.tls import Tls
+from fitcontext_service.rpc.server.calls import SERVICE, Calls
+from fitcontext_service.rpc.server.limits.admission import STREAM_WINDOW_BYTES, Admission
+from fitcontext_service.rpc.server.ports import address
+from fitcontext_service.rpc.server.security.auth import Authenticator
+from fitcontext_service.rpc.server.security.tls import Tls
+from fitcontext_service.rpc.server.telemetry.metrics import Totals
+from fitcontext_service.rpc.server.telemetry.recording import Telemetry
 from fitcontext_service.settings import ServerSettings
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import grpc
 
-from fitcontext_service.rpc.rotation import Rotating
+from fitcontext_service.rpc.server.security.rotation import Rotating
 
 
 class Tls:

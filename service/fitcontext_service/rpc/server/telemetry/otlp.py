@@ -20,7 +20,7 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor, ConsoleSpanExporter
 from opentelemetry.trace import SpanContext, SpanKind, StatusCode, Tracer
 
-from fitcontext_service.rpc.metrics import BUCKET_SECONDS, DURATION, METRICS, Metrics
+from fitcontext_service.rpc.server.telemetry.metrics import BUCKET_SECONDS, DURATION, METRICS, Metrics
 
 _PACKAGES = {
     "grpc": "opentelemetry.exporter.otlp.proto.grpc",

@@ -14,14 +14,14 @@ from grpc_reflection.v1alpha import reflection, reflection_pb2
 from fitcontext.v1 import context_service_pb2 as pb
 from fitcontext_service.engine.conversation import Call
 from fitcontext_service.errors import Reason, Refusal
-from fitcontext_service.rpc.admission import SIZE_HEADER, Admission, is_declared_large, overloaded
-from fitcontext_service.rpc.auth import Authenticator
 from fitcontext_service.rpc.handlers import Handlers
-from fitcontext_service.rpc.lanes import MAX_WAITING_LARGE_CALLS, MAX_WAITING_STEPS, Lane, giving_way
-from fitcontext_service.rpc.message_room import MessageRoom
-from fitcontext_service.rpc.statuses import abort, status_code
-from fitcontext_service.rpc.telemetry import CallRecord, Telemetry
-from fitcontext_service.rpc.wire import request_type
+from fitcontext_service.rpc.server.limits.admission import SIZE_HEADER, Admission, is_declared_large, overloaded
+from fitcontext_service.rpc.server.limits.lanes import MAX_WAITING_LARGE_CALLS, MAX_WAITING_STEPS, Lane, giving_way
+from fitcontext_service.rpc.server.limits.message_room import MessageRoom
+from fitcontext_service.rpc.server.security.auth import Authenticator
+from fitcontext_service.rpc.server.statuses import abort, status_code
+from fitcontext_service.rpc.server.telemetry.recording import CallRecord, Telemetry
+from fitcontext_service.rpc.server.wire import request_type
 from fitcontext_service.settings import ServerSettings
 
 SERVICE = pb.DESCRIPTOR.services_by_name["ContextService"]

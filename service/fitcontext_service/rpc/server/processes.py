@@ -12,9 +12,9 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 
-from fitcontext_service.rpc.metrics import Totals
-from fitcontext_service.rpc.signals import stop_signals
-from fitcontext_service.rpc.worker import Worker
+from fitcontext_service.rpc.server.signals import stop_signals
+from fitcontext_service.rpc.server.telemetry.metrics import Totals
+from fitcontext_service.rpc.server.worker import Worker
 from fitcontext_service.settings import ServerSettings
 
 _ANSWER_SECONDS = 2

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from fitcontext_service.rpc.logs import fields, log
+from fitcontext_service.rpc.server.telemetry.logs import fields, log
 
 T = TypeVar("T")
 _POLL_SECONDS = 0.5
@@ -31,7 +31,7 @@ class Rotating(Generic[T]):
     def poll(self) -> None:
         contents, before = self._read(), self._last_seen
         self._last_seen = contents
-        # Half of a file can parse too: "alice secret" cut short is the token "alice". So it must first hold still.
+        # Half of a file can parse too: "search secret" cut short is the token "search". So it must hold still.
         if contents != before or contents == self._last_tried:
             return
         self._last_tried = contents

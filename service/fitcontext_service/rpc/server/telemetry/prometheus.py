@@ -8,7 +8,7 @@ from prometheus_client import CollectorRegistry, start_http_server
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from fitcontext_service.rpc.metrics import BUCKET_SECONDS, METRICS, SUM, Series, Totals
+from fitcontext_service.rpc.server.telemetry.metrics import BUCKET_SECONDS, METRICS, SUM, Series, Totals
 
 _UNITS = {"s": "seconds", "By": "bytes", "": ""}
 _BOUNDS = [*(str(float(bound)) for bound in BUCKET_SECONDS), "+Inf"]

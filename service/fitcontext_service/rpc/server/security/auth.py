@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import grpc
 
 from fitcontext_service.errors import Reason, Refusal
-from fitcontext_service.rpc.rotation import Rotating
+from fitcontext_service.rpc.server.security.rotation import Rotating
 
 _TOKEN = re.compile(r"[!-~]+")
 

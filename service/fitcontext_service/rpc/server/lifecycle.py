@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from multiprocessing.connection import wait
 
-from fitcontext_service.rpc import ports
-from fitcontext_service.rpc.logs import fields, log, start_logging
-from fitcontext_service.rpc.metrics import Totals
-from fitcontext_service.rpc.processes import WorkerProcesses
-from fitcontext_service.rpc.signals import stop_signals
-from fitcontext_service.rpc.worker import Worker
+from fitcontext_service.rpc.server import ports
+from fitcontext_service.rpc.server.processes import WorkerProcesses
+from fitcontext_service.rpc.server.signals import stop_signals
+from fitcontext_service.rpc.server.telemetry.logs import fields, log, start_logging
+from fitcontext_service.rpc.server.telemetry.metrics import Totals
+from fitcontext_service.rpc.server.worker import Worker
 from fitcontext_service.settings import ServerSettings
 
 
@@ -55,7 +55,7 @@ def _start_workers(settings: ServerSettings, running: ExitStack) -> tuple[list[i
 
 
 def _serve_metrics(host: str, port: int, read_totals: Callable[[], Iterable[Totals]]) -> None:
-    from fitcontext_service.rpc.prometheus import serve_metrics
+    from fitcontext_service.rpc.server.telemetry.prometheus import serve_metrics
 
     try:
         serve_metrics(host, port, read_totals)

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 from fitcontext.v1 import context_service_pb2 as pb
 from fitcontext_service.errors import Reason
-from fitcontext_service.rpc.logs import fields, log
-from fitcontext_service.rpc.metrics import FORMAT_NAMES, STAGE_NAMES, Metrics
+from fitcontext_service.rpc.server.telemetry.logs import fields, log
+from fitcontext_service.rpc.server.telemetry.metrics import FORMAT_NAMES, STAGE_NAMES, Metrics
 
 if TYPE_CHECKING:
-    from fitcontext_service.rpc.otlp import Exporters
+    from fitcontext_service.rpc.server.telemetry.otlp import Exporters
 
 # The server's own faults. A conversation that is too long, or a bad request, is an answer like any other.
 _FAULT_LEVELS: dict[Reason | None, int] = {Reason.INTERNAL: logging.ERROR, Reason.OVERLOADED: logging.WARNING}
@@ -40,7 +40,7 @@ class Telemetry:
         self._logs_every_call = log.isEnabledFor(logging.DEBUG)
         self._exporters: Exporters | None = None
         if any(chosen := (_exporter_names("TRACES"), _exporter_names("METRICS"))):
-            from fitcontext_service.rpc import otlp
+            from fitcontext_service.rpc.server.telemetry import otlp
 
             self._exporters = otlp.Exporters(*chosen, self.metrics)
 

@@ -1,0 +1,1 @@
+"""Who may call and over what: tokens, certificates and their rotation."""
