@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 from tests.cli.runs import agent_run, save
+from tests.docs.pages import text_of
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "command-line.md").read_text(encoding="utf-8")
+MANUAL = text_of("docs/command-line.md")
 EXAMPLES = re.findall(r"```console\n\$ (.*?)\n(.*?)```", MANUAL, re.DOTALL)
 
 

@@ -1,14 +1,15 @@
 """Reads docs/operations.md."""
 
 import re
-from pathlib import Path
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "operations.md").read_text(encoding="utf-8")
-BLOCKS = re.findall(r"```(\w+)\n(.*?)```", MANUAL, re.DOTALL)
+from tests.docs.pages import blocks, text_of
+
+PAGE = "docs/operations.md"
+MANUAL = text_of(PAGE)
 
 
 def example(language):
-    [text] = [text for name, text in BLOCKS if name == language]
+    [text] = blocks(PAGE, language)
     return text
 
 

@@ -17,13 +17,13 @@ from fitcontext_service.rpc.server.telemetry.metrics import METRICS
 from fitcontext_service.rpc.server.telemetry.prometheus import family
 from fitcontext_service.settings import ServerSettings
 from tests.server.harness import PATIENCE
-from tests.server.manual import BLOCKS, MANUAL, example, table
+from tests.server.manual import MANUAL, example, table
 
 FLAGS = {f"--{name.replace('_', '-')}": field for name, field in ServerSettings.model_fields.items()}
 
 
 def test_every_block_has_a_test():
-    assert [language for language, _ in BLOCKS] == ["bash", "python", "text", "yaml"]
+    assert re.findall(r"```(\w+)", MANUAL) == ["bash", "python", "text", "yaml"]
 
 
 def test_the_settings_are_the_servers():
