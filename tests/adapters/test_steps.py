@@ -8,7 +8,7 @@ from fitcontext.adapters.steps import Steps, fingerprint, trail_of
 
 class Chat:
     def __init__(self, cursor):
-        self.cursor = self.started_from = cursor
+        self.cursor = cursor
         self.told = None
 
     def report(self, usage, *, overflow):
