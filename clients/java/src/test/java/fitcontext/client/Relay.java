@@ -3,6 +3,8 @@ package fitcontext.client;
 import fitcontext.v1.ContextServiceGrpc;
 import fitcontext.v1.FitContextRequest;
 import fitcontext.v1.FitContextResponse;
+import io.grpc.Context;
+import io.grpc.Deadline;
 import io.grpc.Grpc;
 import io.grpc.InsecureChannelCredentials;
 import io.grpc.ManagedChannel;
@@ -27,6 +29,7 @@ final class Relay extends ContextServiceGrpc.ContextServiceImplBase implements S
     final List<FitContextRequest> requests = new CopyOnWriteArrayList<>();
     final Queue<Status> faults = new ConcurrentLinkedQueue<>();
     volatile boolean isSilent;
+    volatile Deadline lastDeadline;
 
     private final ManagedChannel upstream;
     private final Server server;
@@ -58,6 +61,7 @@ final class Relay extends ContextServiceGrpc.ContextServiceImplBase implements S
     @Override
     public void fitContext(FitContextRequest request, StreamObserver<FitContextResponse> answer) {
         requests.add(request);
+        lastDeadline = Context.current().getDeadline();
         if (!faults.isEmpty()) {
             answer.onError(faults.remove().asException());
         } else if (!isSilent) {

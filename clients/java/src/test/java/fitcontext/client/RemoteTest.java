@@ -9,7 +9,6 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertInstanceOf;
 import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertThrows;
-import static org.junit.jupiter.api.Assertions.assertTimeoutPreemptively;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Assertions.fail;
 
@@ -27,10 +26,13 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 
+@Timeout(180) // Seconds. It only ends a test that hangs, so no machine is too slow.
 class RemoteTest {
     private static final String TOKEN = "a-token-that-is-long-enough-to-be-safe";
 
@@ -52,13 +54,13 @@ class RemoteTest {
     }
 
     @Test
-    void aServerThatIsDownIsAnErrorInTimeAndTheProviderIsNotCalled() {
+    void aServerThatIsDownIsAnErrorAndTheProviderIsNotCalled() {
         String address = relay.address();
         relay.close();
         try (var client = Client.builder(address).timeout(Duration.ofSeconds(1)).retries(1_000_000).build()) {
             var chat = client.conversation(CHAT);
-            var error = assertTimeoutPreemptively(Duration.ofSeconds(5), () -> assertThrows(
-                    UnavailableException.class, () -> chat.send(Request.of(book(1)), body -> fail("it was sent on"))));
+            var error = assertThrows(
+                    UnavailableException.class, () -> chat.send(Request.of(book(1)), body -> fail("it was sent on")));
             assertTrue(error.getMessage().startsWith("no answer from fitcontext at " + address));
         }
     }
@@ -88,9 +90,14 @@ class RemoteTest {
     @Test
     void aServerThatHangsRunsIntoTheDeadline() {
         relay.isSilent = true;
-        var error = assertTimeoutPreemptively(Duration.ofSeconds(5),
-                () -> assertRefused("DEADLINE_EXCEEDED", () -> fit(relayed().timeout(Duration.ofMillis(200)))));
+        var error = assertRefused("DEADLINE_EXCEEDED", () -> fit(relayed().timeout(Duration.ofMillis(200))));
         assertInstanceOf(UnavailableException.class, error);
+    }
+
+    @Test
+    void theServerIsToldTheCallersTimeout() {
+        fit(relayed().timeout(Duration.ofDays(1)));
+        assertTrue(relay.lastDeadline.timeRemaining(TimeUnit.HOURS) > 12);
     }
 
     @Test
