@@ -1,5 +1,6 @@
 MAKEFLAGS += --no-print-directory
 BUDGET ?= 32000
+SERVER := ../../.venv/bin/.ready
 # Maven's own runs are short, so the optimizing compiler would only cost time.
 export MAVEN_OPTS += -XX:TieredStopAtLevel=1 -XX:+UseSerialGC
 
@@ -9,7 +10,7 @@ maven = mkdir -p target; mvn --batch-mode --no-transfer-progress $(1) > target/$
 
 .PHONY: test bench
 
-test:
+test: $(SERVER)
 	@$(call maven,checkstyle:check install)
 	@grep 'Tests run:.*Skipped: [0-9]*$$' target/test.log
 
@@ -17,3 +18,6 @@ bench:
 	@$(call maven,test-compile dependency:build-classpath -Dmdep.outputFile=target/classpath)
 	@java -cp "target/classes:target/test-classes:$$(cat target/classpath)" fitcontext.bench.Step \
 		'$(TARGET)' '$(RUN)' '$(BUDGET)'
+
+$(SERVER):
+	@$(MAKE) --silent -C ../.. .venv/bin/.ready
