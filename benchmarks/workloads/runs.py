@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, cast
 
-from fitcontext.options import MESSAGES_KEYS, FormatName
+from fitcontext.options import messages_key, FormatName
 from tests.support.dialects import DIALECTS, SCHEMA, Call, Result, Thought
 
 Json = Any
@@ -21,7 +21,7 @@ class Run:
     call_lengths: list[int]  # How many messages the history held at each call to the model.
 
     def request(self, length: int | None = None) -> dict[str, Json]:
-        return {**self.envelope, MESSAGES_KEYS.get(self.format, "messages"): self.messages[:length]}
+        return {**self.envelope, messages_key(self.format): self.messages[:length]}
 
     def size(self, length: int | None = None) -> int:
         """The request's bytes as compact JSON."""

@@ -9,7 +9,7 @@ from typing import Any
 from google.protobuf import json_format
 
 from fitcontext.errors import FitContextError
-from fitcontext.options import MESSAGES_KEYS
+from fitcontext.options import messages_key
 from fitcontext.snapshots import snapshot
 from fitcontext.v1 import context_service_pb2 as pb
 from fitcontext.values import encode, is_sentinel, plain, restore_bytes, with_value
@@ -24,7 +24,7 @@ class Request:
     """A caller's request, split into its messages and the rest."""
 
     def __init__(self, body: Any, format: str) -> None:
-        self.body, self.key, self.typed = body, MESSAGES_KEYS.get(format, "messages"), format == "typed"
+        self.body, self.key, self.typed = body, messages_key(format), format == "typed"
         if isinstance(body, list | tuple):
             self.envelope, self.messages = {}, list(body)
         elif isinstance(body, Mapping):

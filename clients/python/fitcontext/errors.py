@@ -38,3 +38,9 @@ def error_for(reason: str, message: str, details: Mapping[str, str] | None = Non
     if reason in ("UNAVAILABLE", "OVERLOADED", "DEADLINE_EXCEEDED"):
         return Unavailable(message, reason, details)
     return (ContextTooLong if reason == "CONTEXT_TOO_LONG" else FitContextError)(message, reason, details)
+
+
+def refused_twice(user_message: str, tokens: int) -> ContextTooLong:
+    message = "the provider refused the request as too long, and again once it was fitted tighter"
+    details = {"userMessage": user_message, "minBudget": str(tokens), "exceeded": "ceiling"}
+    return ContextTooLong(message, "CONTEXT_TOO_LONG", details)

@@ -7,11 +7,10 @@ does those things by blocking and `AsyncClient` by awaiting.
 import random
 import time
 from collections.abc import Callable, Generator, Iterable, Mapping
-from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
 from fitcontext.delta import Edits, Request, Uploads
-from fitcontext.errors import ContextTooLong, FitContextError, Unavailable
+from fitcontext.errors import FitContextError, Unavailable, refused_twice
 from fitcontext.options import ClientOptions, CountOptions, FitOptions, check_names, request_template
 from fitcontext.replies import error_report, usage_of, wire_text
 from fitcontext.results import Diagnosis, ErrorKind, Estimate, Fit
@@ -39,6 +38,19 @@ class _Outdated(Exception):
     """A message that was taken as unchanged has changed."""
 
 
+class _Once:
+    """Works its answer out at the first call. Making a `functools.cache` costs a twentieth of a step."""
+
+    def __init__(self, question: Callable[[], bool]) -> None:
+        self._question = question
+        self._answer: bool | None = None
+
+    def __call__(self) -> bool:
+        if self._answer is None:
+            self._answer = self._question()
+        return self._answer
+
+
 T = TypeVar("T")
 Exchange = Generator[Rpc | Sleep | CallProvider, Any, T]
 
@@ -59,11 +71,12 @@ class Service:
 
     def rpc(self, method: str, request: Any, deadline: float | None = None, **more: Any) -> Exchange[Any]:
         deadline = deadline or time.monotonic() + self.timeout
-        for attempt in range(self.retries):
+        usual_pause = _FIRST_PAUSE
+        for _ in range(self.retries):
             try:
                 return (yield Rpc(method, request, deadline - time.monotonic(), **more))
             except Unavailable:
-                pause = min(_FIRST_PAUSE * 2**attempt, _LONGEST_PAUSE) * random.uniform(0.8, 1.2)
+                pause, usual_pause = usual_pause * random.uniform(0.8, 1.2), min(2 * usual_pause, _LONGEST_PAUSE)
                 if time.monotonic() + pause >= deadline:
                     raise
             yield Sleep(pause)
@@ -114,7 +127,7 @@ class Session:
         """Most of a step's work here is comparing the `settled` messages, so that is done while the server works."""
         uploads = self._uploads
         bodies, needs_envelope = uploads.changes(given, settled)
-        is_outdated = cache(lambda: uploads.differs(given, settled))
+        is_outdated = _Once(lambda: uploads.differs(given, settled))
         needed: set[int] = set()
         for trip in range(1, _TRIPS + 1):
             request = pb.FitContextRequest(cursor=self.cursor, held_edit_ids=self._edits.held_ids(), **self._feedback)
@@ -165,13 +178,7 @@ class Session:
                     raise
                 self.report(overflow=text)
                 if is_retry:
-                    details = {
-                        "userMessage": diagnosis.user_message,
-                        "minBudget": str(fit.tokens),
-                        "exceeded": "ceiling",
-                    }
-                    message = "the provider refused the request as too long, and again once it was fitted tighter"
-                    raise ContextTooLong(message, "CONTEXT_TOO_LONG", details) from error
+                    raise refused_twice(diagnosis.user_message, fit.tokens) from error
             else:
                 self.report(usage_of(reply))
                 return reply

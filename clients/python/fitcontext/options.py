@@ -10,7 +10,6 @@ from fitcontext.v1 import context_service_pb2 as pb
 
 FormatName = Literal["openai_chat", "openai_responses", "anthropic", "gemini", "bedrock", "typed"]
 FilePath = str | PathLike[str]
-MESSAGES_KEYS = {"openai_responses": "input", "gemini": "contents"}
 
 
 @dataclass(frozen=True)
@@ -57,6 +56,10 @@ class FitOptions(CountOptions, total=False):
     max_media_count: int | None
     agent_notice: bool | None
     extra_tokens: int | None
+
+
+def messages_key(format: str) -> str:
+    return {"openai_responses": "input", "gemini": "contents"}.get(format, "messages")
 
 
 def check_names(options: Mapping[str, object], known: type) -> None:

@@ -5,6 +5,7 @@ import { Client } from "../src/index.js";
 
 type Request = { messages: { role: string; content?: unknown }[] };
 
+const WARM_UP_STEPS = 6000; // As for Java: the compiler takes some thousands of calls to reach gRPC's code.
 const [target, file, budget] = process.argv.slice(2);
 if (!target || !file || !budget) throw new Error("usage: make bench TARGET=HOST:PORT RUN=FILE [BUDGET=TOKENS]");
 const client = new Client(target);
@@ -27,10 +28,8 @@ const reword = (key: string, value: unknown) =>
   typeof value === "string" && (key === "content" || key === "text") ? `${value} (warm-up)` : value;
 const json = readFileSync(file, "utf8");
 const warmUp: Request = JSON.parse(json, reword);
-await replay({
-  ...warmUp,
-  messages: warmUp.messages.map((message) => ({ ...message, content: message.content ?? "Warm-up." })),
-});
+warmUp.messages = warmUp.messages.map((message) => ({ ...message, content: message.content ?? "Warm-up." }));
+for (let steps = 0; steps < WARM_UP_STEPS; ) steps += (await replay(warmUp)).length || WARM_UP_STEPS;
 
 const times = (await replay(JSON.parse(json))).slice(-100).sort((a, b) => a - b);
 client.close();

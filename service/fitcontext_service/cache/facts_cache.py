@@ -27,7 +27,7 @@ class FactsCache:
 
     def get_many(self, keys: Sequence[bytes], kind: type[F]) -> list[F | None]:
         """From memory alone."""
-        return cast(list[F | None], self.memory.get_many(keys))
+        return cast("list[F | None]", self.memory.get_many(keys))
 
     def fetch_many(self, keys: Sequence[bytes], kind: type[F]) -> list[F | None]:
         """From the shared store. Worth its round trip only for what cannot be counted here."""

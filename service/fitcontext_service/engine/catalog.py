@@ -1,12 +1,13 @@
 """Gives the facts of an envelope and of messages: from the cache, or else by reading and counting them once."""
 
-from dataclasses import dataclass
 from functools import lru_cache
 from hashlib import sha256
 
+from msgspec import Struct
+
 from fitcontext_service.cache.facts_cache import FactsCache
 from fitcontext_service.counting.envelope import EnvelopeFacts, measure_envelope
-from fitcontext_service.counting.facts import FACTS_VERSION, Facts, measure
+from fitcontext_service.counting.facts import FACTS_VERSION, Facts, measure, name_hash
 from fitcontext_service.counting.models import Model, ModelTable
 from fitcontext_service.counting.tokenizers import Tokenizer, Tokenizers
 from fitcontext_service.engine.batches import batches
@@ -21,8 +22,7 @@ from fitcontext_service.formats.shapes import as_object
 _FRAMING = {"message_tokens", "call_tokens", "parallel_call_tokens", "argument_tokens", "result_tokens"}
 
 
-@dataclass(frozen=True, slots=True)
-class Setting:
+class Setting(Struct, frozen=True):
     """What a conversation is counted for."""
 
     model: Model
@@ -48,8 +48,8 @@ class Catalog:
             raise Refusal(Reason.UNKNOWN_TOKENIZER, f"must be one of {known}", field="tokenizer", known=known) from None
 
     def setting(self, conversation: Conversation) -> Setting:
-        scope = FACTS_VERSION, conversation.call.caller, conversation.format.name
-        choices = conversation.model, conversation.tokenizer, self.models.fingerprint
+        scope = FACTS_VERSION, conversation.call.key_space, conversation.format.name
+        choices = name_hash(conversation.model), name_hash(conversation.tokenizer), self.models.fingerprint
         key = _key_space(*scope, *choices) + conversation.envelope_digest
         [facts] = self.cache.get_many([key], EnvelopeFacts)
         if facts is None and conversation.envelope is None:
@@ -117,6 +117,7 @@ class Catalog:
         return self.models.by_rows(rows).model_copy(update=changes)
 
 
+@lru_cache(maxsize=1024)
 def _key_space(*scope: object) -> bytes:
     return sha256(ascii(scope).encode()).digest()[:16]
 

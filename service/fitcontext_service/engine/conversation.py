@@ -12,7 +12,7 @@ DIGEST_SIZE = 32
 class Call:
     """Who is calling, and whether they are still waiting."""
 
-    caller: str = ""  # Each has a cache key space of its own.
+    key_space: str = ""  # Each caller has its own in the caches.
     checkpoint: Callable[[], None] = field(default=lambda: None)  # Raises to give up. Called between bouts of work.
 
 

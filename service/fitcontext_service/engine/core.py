@@ -1,9 +1,10 @@
 """The engine's three jobs: fit a conversation, estimate one, and count plain texts."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
 from itertools import pairwise
 from math import ceil
+
+from msgspec import Struct
 
 from fitcontext_service.cache.facts_cache import FactsCache, SharedStore
 from fitcontext_service.counting.models import ModelTable
@@ -24,22 +25,19 @@ from fitcontext_service.formats.rewriting import Rewriter
 from fitcontext_service.settings import EngineSettings
 
 
-@dataclass(frozen=True, slots=True)
-class EnvelopeEdit:
+class EnvelopeEdit(Struct, frozen=True):
     id: str
     path: tuple[str, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Fitted:
+class Fitted(Struct, frozen=True):
     outcome: Outcome
     new_edits: dict[str, bytes]
     envelope_edit: EnvelopeEdit | None
     cache_hits: int
 
 
-@dataclass(frozen=True, slots=True)
-class Estimate:
+class Estimate(Struct, frozen=True):
     tokens: int
     entry_tokens: list[int]
     tokenizer: Tokenizer

@@ -1,8 +1,8 @@
 """One fitting step: from the last cursor and the history to a cut, its view and the next cursor."""
 
-from dataclasses import dataclass
 from enum import Enum, auto
 
+from msgspec import Struct
 from msgspec.structs import replace
 from xxhash import xxh3_64_intdigest
 
@@ -14,7 +14,7 @@ from fitcontext_service.engine.views import View, name_view
 from fitcontext_service.errors import Reason, Refusal
 from fitcontext_service.feedback.errors import TOO_LONG_MESSAGE, Diagnosis
 from fitcontext_service.fitting import cursor as cursors
-from fitcontext_service.fitting.correction import Correction, Meter
+from fitcontext_service.fitting.correction import Correction, Meter, estimate_within
 from fitcontext_service.fitting.cursor import Cursor
 from fitcontext_service.fitting.cut import UNCUT, Cut
 from fitcontext_service.fitting.layout import lay_out
@@ -34,8 +34,7 @@ class CursorStatus(Enum):
     MISMATCH = auto()
 
 
-@dataclass(frozen=True, slots=True)
-class Order:
+class Order(Struct, frozen=True):
     """What the caller asks of one step."""
 
     budget: int
@@ -45,8 +44,7 @@ class Order:
     overflow: Diagnosis | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Outcome:
+class Outcome(Struct, frozen=True):
     view: View
     tokens: int
     tokens_before: int
@@ -78,7 +76,7 @@ class Step:
         self.budget = min(order.budget, self.meter.correction.ceiling or order.budget)
         max_media = setting.model.max_media_count if policy.max_media_count is None else policy.max_media_count
         max_bytes = policy.max_request_bytes or setting.model.max_request_bytes
-        max_tokens = self.meter.estimate_within(self.budget)
+        max_tokens = estimate_within(self.meter, self.budget)
         self.planner = Planner(
             self.ledger,
             policy,

@@ -1,7 +1,7 @@
 """From our own estimate to the provider's tokens: a margin at first, then what the provider's reports have taught."""
 
 from bisect import bisect_right
-from dataclasses import dataclass
+from functools import lru_cache
 from math import ceil
 
 from msgspec import Struct
@@ -40,8 +40,7 @@ class Correction(Struct, frozen=True, array_like=True):
         return replace(self, ceiling=max(int(min(ceiling, self.ceiling or ceiling)), 1))
 
 
-@dataclass(frozen=True, slots=True)
-class Meter:
+class Meter(Struct, frozen=True):
     correction: Correction
     margin: float = 0
     margin_tokens: int = 0
@@ -60,7 +59,9 @@ class Meter:
         in_proportion = known.reported * estimate / known.estimated
         return ceil(max(known.reported + change / (1 + self.margin), in_proportion))
 
-    def estimate_within(self, budget: int) -> int:
-        """The largest estimate whose tokens are within the budget, or -1 if there is none."""
-        highest = self.correction.estimated + budget * _MAX_STEP_RATIO
-        return bisect_right(range(highest + 1), budget, key=self.tokens) - 1
+
+@lru_cache(maxsize=256)
+def estimate_within(meter: Meter, budget: int) -> int:
+    """The largest estimate whose tokens are within the budget, or -1 if there is none."""
+    highest = meter.correction.estimated + budget * _MAX_STEP_RATIO
+    return bisect_right(range(highest + 1), budget, key=meter.tokens) - 1

@@ -11,7 +11,6 @@ Load: TypeAlias = int
 _WIDTH = 50
 _MASK = (1 << _WIDTH) - 1
 _BORROWS = sum(1 << (_WIDTH * part - 1) for part in (1, 2, 3))
-UNLIMITED = 1 << 45
 
 
 class Parts(NamedTuple):

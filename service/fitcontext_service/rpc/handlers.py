@@ -22,12 +22,12 @@ class Handlers:
     def FitContext(self, request: pb.FitContextRequest, call: Call) -> pb.FitContextResponse:
         order = read_order(request)
         conversation, fields = read_conversation(request.conversation, call, self._max_messages)
-        response = pb.FitContextResponse()
-        if not fields:
+        response, is_delta = pb.FitContextResponse(), not fields
+        if is_delta:
             response.digests.entries = b"".join(map(conversation.digest, conversation.bodies))
             response.digests.envelope = conversation.envelope_digest
         try:
-            fitted = self.engine.fit(conversation, order, () if fields else request.held_edit_ids)
+            fitted = self.engine.fit(conversation, order, request.held_edit_ids if is_delta else ())
         except BodiesNeeded as needed:
             response.bodies_needed.CopyFrom(pb.BodiesNeeded(indexes=needed.indexes, envelope=needed.envelope))
             return response
@@ -35,7 +35,7 @@ class Handlers:
         responses.write_summary(fit, fitted)
         if order.policy.agent_notice:
             fit.agent_notice = AGENT_NOTICE
-        if not fields:
+        if is_delta:
             responses.write_delta(fit, fitted, conversation)
         elif view.edit_ids or view.layout.dropped or fitted.envelope_edit:
             fit.request_json = responses.whole_request(fitted, conversation, fields).decode()
@@ -52,9 +52,8 @@ class Handlers:
                 estimate = self.engine.estimate_texts(texts.texts, texts.model, texts.tokenizer, call)
             case "conversation":
                 try:
-                    estimate = self.engine.estimate(
-                        read_conversation(request.conversation, call, self._max_messages)[0]
-                    )
+                    conversation, _ = read_conversation(request.conversation, call, self._max_messages)
+                    estimate = self.engine.estimate(conversation)
                 except BodiesNeeded as needed:
                     bodies = pb.BodiesNeeded(indexes=needed.indexes, envelope=needed.envelope)
                     return pb.EstimateTokensResponse(bodies_needed=bodies)

@@ -1,6 +1,6 @@
 """From the contract's requests to what the engine takes. Plain mode becomes delta mode with every body present."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from hashlib import sha256
 
@@ -63,7 +63,7 @@ def read_conversation(given: pb.Conversation, call: Call, max_messages: int) -> 
         envelope = json_text.join_object({key: value for key, value in fields.items() if key != format.messages_key})
         digests, bodies = b"".join([sha256(message).digest() for message in messages]), dict(enumerate(messages))
     else:
-        envelope = given.envelope or _typed_envelope(given)
+        envelope = given.envelope or (_typed_envelope(given.tools) if given.tools else b"{}")
         digests, bodies = _read_entries(given, format, max_messages)
 
     conversation = Conversation(call, format, envelope, b"", digests, bodies, given.model, given.tokenizer)
@@ -95,9 +95,8 @@ def read_order(request: pb.FitContextRequest) -> Order:
     return Order(request.budget, read_policy(policy), request.cursor, reported, overflow)
 
 
-def _typed_envelope(given: pb.Conversation) -> bytes:
-    tools = [{field.name: value for field, value in tool.ListFields()} for tool in given.tools]
-    return json_text.dump({"tools": tools} if tools else {})
+def _typed_envelope(tools: Iterable[pb.ToolDefinition]) -> bytes:
+    return json_text.dump({"tools": [{field.name: value for field, value in tool.ListFields()} for tool in tools]})
 
 
 def _read_entries(given: pb.Conversation, format: Format, max_messages: int) -> tuple[bytes, _EntryBodies]:

@@ -12,10 +12,11 @@ from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.config import get_config
 
-from fitcontext import Client, ContextTooLong, Conversation, ErrorKind, FitContextError
+from fitcontext import Client, Conversation, ErrorKind, FitContextError
 from fitcontext.adapters.langchain_reading import Converter, json_text, ran_server_tool
 from fitcontext.adapters.langchain_writing import view_of
 from fitcontext.adapters.steps import MAX_CONVERSATIONS, Step, Steps, trail_of
+from fitcontext.errors import refused_twice
 from fitcontext.replies import error_report
 
 Request = ModelRequest[Any]
@@ -92,9 +93,7 @@ class FitContextMiddleware(AgentMiddleware[Any, Any, Any]):
             return False
         self._steps.report(step, overflow=text)
         if is_retry:
-            details = {"userMessage": diagnosis.user_message, "minBudget": str(tokens), "exceeded": "ceiling"}
-            message = "the provider refused the request as too long, and again once it was fitted tighter"
-            raise ContextTooLong(message, "CONTEXT_TOO_LONG", details) from error
+            raise refused_twice(diagnosis.user_message, tokens) from error
         return True
 
 

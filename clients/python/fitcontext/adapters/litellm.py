@@ -13,7 +13,7 @@ from litellm.types.utils import CallTypes
 from fitcontext import AsyncClient, AsyncConversation, ContextTooLong, ErrorKind, FitContextError
 from fitcontext.adapters.litellm_settings import Settings
 from fitcontext.adapters.steps import Step, Steps, Trail, fingerprint, trail_of
-from fitcontext.options import MESSAGES_KEYS
+from fitcontext.options import messages_key
 from fitcontext.replies import error_report, usage_of
 
 _FORMATS = {
@@ -66,7 +66,7 @@ class FitContextHook(CustomLogger):
             if (value := kwargs.get(name)) is not None
         }
         model = deployment.get("base_model") or kwargs.get("base_model") or kwargs["model"]
-        trail = _trail(kwargs, (model, repr(options)), body.get(MESSAGES_KEYS.get(format, "messages")))
+        trail = _trail(kwargs, (model, repr(options)), body.get(messages_key(format)))
         conversation = self._steps.resume(
             trail, lambda cursor: self._client.conversation(**options | {"cursor": cursor})
         )

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from fitcontext_service.cache.valkey import ValkeyStore
 
 _HEALTH_THREADS = 4
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # From malloc.h.
+_MALLOC_OPTIONS = {-1: 2**22, -3: 2**20, -8: 1}  # M_TRIM_THRESHOLD, M_MMAP_THRESHOLD and M_ARENA_MAX of malloc.h.
 _MAX_HEALTH_REQUEST_BYTES = 4096
 _KEEPALIVE_MS = 30_000  # A peer that vanishes in the middle of an upload would hold its thread for ever.
 
@@ -33,6 +33,7 @@ class Worker:
     """It serves from the moment it is made. A ValueError says why it cannot."""
 
     def __init__(self, settings: ServerSettings) -> None:
+        _tune_allocator()  # Before gRPC starts its threads.
         self._settings = settings
         self._telemetry = Telemetry()
         auth = Authenticator(settings.token_file, by_certificate=settings.tls_client_ca_file is not None)
@@ -124,7 +125,10 @@ def _tune_interpreter() -> None:
     # The caches hold millions of objects and no cycles, and a full collection stops every call while it walks them.
     gc.freeze()
     gc.set_threshold(10_000, 10, 1_000)
-    # Left to itself, glibc raises these until each thread's heap keeps the copies of the largest request that it saw.
+
+
+def _tune_allocator() -> None:
+    """Left to itself, glibc gives each thread a heap, which keeps the copies of the largest request it has seen."""
     if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 2**20)
-        ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 2**22)
+        for option, value in _MALLOC_OPTIONS.items():
+            ctypes.CDLL(None).mallopt(option, value)
