@@ -21,7 +21,7 @@ lint: $(BIN)/.ready
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check --quiet
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 
 test-clients: $(BIN)/.ready
 	set -e; for client in $(CLIENTS); do $(MAKE) -C clients/$$client test; done

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, cast
 
-from fitcontext.options import messages_key, FormatName
+from fitcontext.options import FormatName, messages_key
 from tests.support.dialects import DIALECTS, SCHEMA, Call, Result, Thought
 
 Json = Any

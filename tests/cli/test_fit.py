@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from fitcontext.options import MESSAGES_KEYS
+from fitcontext.options import messages_key
 from fitcontext_service.cli.arguments import FORMATS
 from tests.cli.runs import reading_run, save
 
@@ -22,7 +22,7 @@ def test_the_output_is_what_the_client_gives(fitcontext, tmp_path, client, forma
 
 @pytest.mark.parametrize("format", FORMATS)
 def test_a_list_comes_back_as_a_list(fitcontext, tmp_path, client, format):
-    messages = reading_run(format, RESULTS)[MESSAGES_KEYS.get(format, "messages")]
+    messages = reading_run(format, RESULTS)[messages_key(format)]
     out = fitcontext("fit", save(tmp_path / "run", messages), "--budget", "5k").out
     assert json.loads(out) == client.fit(messages, format=format, budget=5000).body != messages
 

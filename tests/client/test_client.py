@@ -166,3 +166,25 @@ def test_importing_the_client_loads_nothing_of_the_service():
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "fitcontext" in loaded
     assert not {"fitcontext_service", "toktok", "numpy", "pydantic", "grpc"}.intersection(loaded)
+
+
+def test_tools_count_however_they_are_held(client):
+    request = CHAT.request("Be brief.", user("task"))
+    tools = request.pop("tools")
+    registry = dict(enumerate(tools))
+    holders = {"tools": tools}, {"tools": registry.values()}, {"extra_body": {"tools": tools}}
+    assert len({client.estimate(request | holder, **SCRIPT).tokens for holder in holders}) == 1
+
+    conversation, request = client.conversation(budget=10**5, **SCRIPT), request | holders[1]
+    before = [conversation.fit(request) for _ in range(3)][-1].tokens
+    registry["another"] = tools[0]
+    assert conversation.fit(request).tokens > before
+    with pytest.raises(FitContextError, match="holds an iterator"):
+        conversation.fit(request | {"tools": iter(tools)})
+
+
+def test_an_option_of_the_wrong_type_says_what_it_must_be(client):
+    with pytest.raises(FitContextError, match="field budget: must be a whole number"):
+        client.conversation(format="anthropic", budget=0.8 * 200_000)
+    with pytest.raises(ValueError, match="timeout must be a number of seconds"):
+        Client(timeout=None)

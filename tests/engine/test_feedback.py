@@ -84,3 +84,14 @@ def test_what_cannot_go_under_the_ceiling_is_too_long(client):
     conversation.fit(user("task", 5_000))
     with pytest.raises(ContextTooLong, match="the provider takes at most"):
         conversation.fit(user("task", 5_000), overflow="prompt is too long: 5000 tokens > 4000 maximum")
+
+
+@pytest.mark.parametrize("last_result", [9_800, 15_000, 19_900, 22_000])
+def test_usage_for_a_result_shortened_far_below_its_cap_lets_no_later_view_pass_the_budget(client, last_result):
+    conversation, history = client.conversation(budget=20_000, **SCRIPT), user("task") + rounds(1)
+    history[2]["content"] = "Ab1+" * 30_000  # Base64, which goes whole.
+    for new in ([], rounds(1, start=1, result=9_000), rounds(1, start=2, result=last_result)):
+        history += new
+        real = client.estimate(conversation.fit(history).body, **SCRIPT).tokens
+        assert real <= 20_000
+        conversation.report(real)

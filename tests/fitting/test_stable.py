@@ -111,3 +111,12 @@ def test_a_regenerated_message_or_a_new_tool_changes_the_prefix_but_not_the_cut(
     ):
         fit = client.fit(changed, budget=10_000, cursor=last.cursor, **SCRIPT)
         assert (fit.cursor_status, fit.prefix_changed, fit.cleared) == (CursorStatus.USED, True, last.cleared)
+
+
+def test_a_limit_on_media_is_met_by_clearing(client):
+    history = user("task") + rounds(12, result=200)
+    image = {"type": "image_url", "image_url": {"url": "https://example.invalid/shot.png", "detail": "low"}}
+    for result in history[2::2]:
+        result["content"] = [{"type": "text", "text": result["content"]}, image]
+    fit = client.fit(history, budget=100_000, max_media_count=11, **SCRIPT)
+    assert (fit.stage, fit.dropped) == (Stage.CLEAR_TOOL_RESULTS, [])

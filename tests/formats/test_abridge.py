@@ -50,3 +50,11 @@ def test_a_long_string_in_json_keeps_its_head_and_tail():
 
 def test_text_that_only_starts_like_json_is_text():
     assert abridge(whole_value(["[INFO] " + "line " * 1_000]), 200).startswith("[INFO] line")
+
+
+def test_a_list_of_long_paths_is_not_taken_for_base64():
+    paths = [
+        f"src/main/java/com/example/Service{number}/a/very/long/path/to/some/package/Impl" for number in range(999)
+    ]
+    text = abridge("\n".join(paths), 2_000)
+    assert text.startswith(paths[0]) and text.endswith(paths[-1]) and len(text) > 1_900

@@ -54,8 +54,11 @@ class Request:
     def encoded_envelope(self) -> bytes:
         try:
             return encode(self.envelope, lenient=True)
-        except (TypeError, ValueError, RecursionError):
-            raise FitContextError("the request is nested too deeply, or is not JSON", "MALFORMED") from None
+        except TypeError as error:
+            problem = str(error)
+        except (ValueError, RecursionError):
+            problem = "is nested too deeply, or is not JSON"
+        raise FitContextError(f"the request {problem}", "MALFORMED")
 
 
 class Uploads:

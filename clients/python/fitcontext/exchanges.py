@@ -68,6 +68,8 @@ class Service:
         if target == "":
             raise ValueError("the target is empty: give HOST:PORT, or None to run in this process")
         self.timeout, self.retries = options.get("timeout", 30), options.get("retries", 5)
+        if not isinstance(self.timeout, int | float) or not self.timeout > 0:
+            raise ValueError("timeout must be a number of seconds above 0")
 
     def rpc(self, method: str, request: Any, deadline: float | None = None, **more: Any) -> Exchange[Any]:
         deadline = deadline or time.monotonic() + self.timeout

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from os import PathLike
 from typing import Any, Literal, Required, TypedDict
 
+from google.protobuf.descriptor import FieldDescriptor
+
 from fitcontext.errors import FitContextError
 from fitcontext.v1 import context_service_pb2 as pb
 
@@ -97,6 +99,6 @@ def _set(owner: Any, field: str, value: Any) -> None:
         else:
             setattr(owner, field, value)
     except (TypeError, ValueError):
-        raise FitContextError(
-            f"field {field}: has the wrong type or is too large", "INVALID_POLICY", {"field": field}
-        ) from None
+        is_count = owner.DESCRIPTOR.fields_by_name[field].type == FieldDescriptor.TYPE_INT32
+        problem = "must be a whole number, as an int below 2**31" if is_count else "has the wrong type"
+        raise FitContextError(f"field {field}: {problem}", "INVALID_POLICY", {"field": field}) from None

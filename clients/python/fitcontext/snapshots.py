@@ -4,7 +4,8 @@ A snapshot copies the containers and shares the strings, so comparing it with an
 no text.
 """
 
-from collections.abc import Mapping
+from collections import deque
+from collections.abc import Mapping, ValuesView
 from copy import deepcopy
 from typing import Any
 
@@ -55,5 +56,7 @@ def snapshot(value: Any) -> Any:
         return snapshot(dict(value))
     if hasattr(value, "__pydantic_fields_set__") and not isinstance(value, type):
         return _Object(value)
+    if isinstance(value, ValuesView | deque):  # Rare, so it is simply sent again each time.
+        return object()
     is_data = isinstance(value, Message | bytearray | set) or hasattr(value, "__dataclass_fields__")
     return deepcopy(value) if is_data or hasattr(value, "__struct_fields__") else value

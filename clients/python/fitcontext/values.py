@@ -3,7 +3,8 @@
 import inspect
 import json
 from base64 import b64encode
-from collections.abc import Iterator, Mapping
+from collections import deque
+from collections.abc import Iterator, Mapping, ValuesView
 from typing import Any
 
 import msgspec
@@ -34,7 +35,9 @@ def plain(value: Any, lenient: bool = False) -> Any:
         return value
     if isinstance(value, Mapping):
         return {key: plain(item, lenient) for key, item in value.items() if not is_sentinel(item)}
-    if isinstance(value, list | tuple):
+    if isinstance(value, Iterator):
+        raise TypeError("holds an iterator, which reading it would use up: give a list")
+    if isinstance(value, list | tuple | ValuesView | deque):
         return [plain(item, lenient) for item in value]
     if isinstance(value, Message):
         return json_format.MessageToDict(value, preserving_proto_field_name=True)

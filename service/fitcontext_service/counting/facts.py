@@ -49,6 +49,9 @@ class Facts(Struct, frozen=True, array_like=True, gc=False):
     cites: bool
     named: bool
     ran_server_tool: bool
+    continues: bool
+    steers: bool
+    ends_message: bool
     bond: Bond
     pinned: bool
     compacts: bool
@@ -127,6 +130,9 @@ def _facts(reading: Reading, size: int, counts: Iterator[int], tokenizer: Tokeni
         cites=reading.cites,
         named=reading.named,
         ran_server_tool=reading.ran_server_tool,
+        continues=reading.continues,
+        steers=reading.steers,
+        ends_message=reading.ends_message,
         bond=reading.bond,
         pinned=reading.pinned or bool(reading.loads),  # Later calls need the tools that it loads.
         compacts=reading.compacts,

@@ -68,6 +68,9 @@ def price(facts: Facts, model: Model, protected_tools: frozenset[int] = frozense
         facts.bond,
         facts.pinned or pinned,
         facts.compacts,
+        facts.continues,
+        facts.steers,
+        facts.ends_message,
     )
 
 

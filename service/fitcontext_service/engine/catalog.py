@@ -17,7 +17,7 @@ from fitcontext_service.formats import json_text
 from fitcontext_service.formats.base import Format
 from fitcontext_service.formats.reading import Reading
 from fitcontext_service.formats.recognition import check_envelope, check_message
-from fitcontext_service.formats.shapes import as_object
+from fitcontext_service.formats.shapes import as_object, optional
 
 _FRAMING = {"message_tokens", "call_tokens", "parallel_call_tokens", "argument_tokens", "result_tokens"}
 
@@ -93,7 +93,8 @@ class Catalog:
         except Refusal as error:
             raise error.within("envelope") from None
         check_envelope(conversation.format, fields)
-        envelope = conversation.format.read_envelope(fields)
+        # The Python SDKs merge `extra_body` into the request.
+        envelope = conversation.format.read_envelope(fields | optional(fields, "extra_body", dict))
         envelope.model = conversation.model or envelope.model
         model = self.models.find(envelope.model)
         return measure_envelope(envelope, len(raw), model, self.tokenizer(conversation.tokenizer, model))

@@ -187,7 +187,10 @@ class Step:
         correction, overflow = last.correction, order.overflow
         reported = overflow.actual if overflow else order.reported_tokens
         runs = self.history.server_tool_runs
-        if reported and (overflow or not runs or runs[-1] < last.history_length):
+        covers_more = not overflow and runs and runs[-1] >= last.history_length
+        # A shortened result is priced at its cap and may be far below it. Clearing it would free less than it seems to.
+        least_believed = self._meter(correction).tokens(last.view_estimate) if last.cut.shorten_tokens else 0
+        if reported and reported > least_believed and not covers_more:
             correction = correction.after_report(last.view_estimate, reported)
         if overflow:
             refused = self._meter(correction).tokens(last.view_estimate)

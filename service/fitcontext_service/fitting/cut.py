@@ -7,7 +7,6 @@ from msgspec import Meta, Struct
 
 from fitcontext_service.fitting.item import Role
 from fitcontext_service.fitting.ledger import Ledger
-from fitcontext_service.fitting.load import tokens_of
 
 Count = Annotated[int, Meta(ge=0, le=1 << 46)]
 Spans = list[tuple[int, int]]
@@ -22,7 +21,7 @@ class Cut(Struct, frozen=True, array_like=True):
     cleared_until: Count = 0
     keep_from: Count = 0  # Every message from here on is kept.
     keep_until: Count = 0  # And every message before this: the earliest rounds.
-    requests_from: Count = 0  # From this turn on, user messages of up to `request_tokens` are kept too.
+    requests_from: Count = 0  # From this one on, the user's requests of up to `request_tokens` are kept too.
     request_tokens: Count = 0
     shorten_from: Count = 0  # Results from this message up to `made_at` are shortened to `shorten_tokens`, if set.
     shorten_tokens: Count = 0
@@ -57,14 +56,18 @@ def _kept_in_gap(ledger: Ledger, cut: Cut) -> set[int]:
     """The units that stay between the earliest and the newest, closed under what each one needs."""
     wanted = ledger.pinned[: bisect_left(ledger.pinned, cut.keep_from)]
     wanted += ledger.turns[:1]
-    wanted.append(ledger.turn_of(cut.keep_from) if ledger.turns and ledger.turns[0] < cut.keep_from else cut.keep_from)
+    wanted += _last_before(ledger.turns, cut.keep_from + 1)
+    wanted += _last_before(ledger.tasks, cut.keep_from + 1)
     if ledger.items[0].role is Role.SYSTEM:
         wanted.append(0)
     if cut.keep_until:
         wanted += _turn_frame(ledger, ledger.unit_of(cut.keep_until - 1), cut.made_at)
     if cut.request_tokens:
-        requests = ledger.turns[cut.requests_from : cut.requests_from + MAX_KEPT_REQUESTS]
-        wanted += [index for index in requests if tokens_of(ledger.items[index].load) <= cut.request_tokens]
+        until = min(cut.requests_from + MAX_KEPT_REQUESTS, bisect_left(ledger.requests, cut.keep_from))
+        requests = ledger.requests[cut.requests_from : until]
+        wanted += [index for index in requests if ledger.request_tokens(index, cut.made_at) <= cut.request_tokens]
+        # Words beside a result open no turn, yet the newest may be the task now.
+        wanted += [index for index in _last_before(ledger.requests, cut.keep_from) if ledger.items[index].steers]
     if ledger.ties:
         wanted += _callers(ledger, cut.keep_from, cut.made_at)
         for unit in ledger.units[: bisect_left(ledger.units, cut.keep_until)]:
@@ -86,15 +89,20 @@ def _turn_frame(ledger: Ledger, unit: int, end: int) -> list[int]:
     """A kept round brings its turn's opening message and closing round.
 
     So a gap never puts a user message after a result or a model output after a finished one, which strict providers
-    reject. The only new neighbours are user messages, and those are joined.
+    reject. The only new neighbours are user messages, and those are joined. One that may not be brings that round too.
     """
-    if ledger.items[unit].role is not Role.MODEL:
+    if ledger.items[unit].role is not Role.MODEL and not ledger.items[unit].ends_message:
         return []
     following = bisect_right(ledger.turns, unit)
-    frame = ledger.turns[max(following - 1, 0) : following]
+    frame = _last_before(ledger.turns, unit + 1)
     if following < len(ledger.turns) and ledger.turns[following] < end:
         frame.append(ledger.turns[following] - 1)
     return frame
+
+
+def _last_before(indexes: list[int], end: int) -> list[int]:
+    position = bisect_left(indexes, end)
+    return indexes[max(position - 1, 0) : position]
 
 
 def _callers(ledger: Ledger, start: int, end: int) -> list[int]:

@@ -50,3 +50,6 @@ class Item(Struct, frozen=True, gc=False):
     bond: Bond = Bond.NONE
     pinned: bool = False
     compacts: bool = False  # The provider ignores all that comes before it.
+    continues: bool = False  # Straight after a user message, it is one more part of that.
+    steers: bool = False  # Beside its results it holds words of the user's.
+    ends_message: bool = False  # No later user message may be joined to it, as a limit for one message might be passed.

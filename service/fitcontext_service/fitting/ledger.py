@@ -10,7 +10,7 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
 from fitcontext_service.fitting.item import Bond, Item, Role
-from fitcontext_service.fitting.load import Load, tokens_of
+from fitcontext_service.fitting.load import Load, has_media, tokens_of
 
 FINGERPRINT_SIZE = 8
 CHECKPOINT_MESSAGES = 1_000  # How often long work lets its caller pause or give up.
@@ -43,7 +43,7 @@ class Ledger:
         self.bound_reasoning: list[Load] = [0]
         self.results_before = [0]
         # Sums over the results before each result.
-        self.result_tokens = [0]
+        self.result_load: list[Load] = [0]
         self.clearable_before = [0]
         # For each result worth clearing: its message and its place there; and the sums of what clearing frees.
         self.clearable: list[tuple[int, int]] = []
@@ -51,7 +51,10 @@ class Ledger:
         # Message indexes, in order.
         self.units: list[int] = []
         self.turns: list[int] = []
+        self.tasks: list[int] = []  # The turns' openers, less those that only bring a tool's images.
+        self.requests: list[int] = []  # Messages with words of the user's and no media.
         self.rounds: list[int] = []
+        self.answers: list[int] = []
         self.systems: list[int] = []
         self.pinned: list[int] = []
         self.firm: list[int] = []
@@ -103,6 +106,12 @@ class Ledger:
         """The load of the first `end` messages, uncut."""
         return self.load[end] + self.turn_tokens[end] - self.turn_tokens[self.turn_of(end - 1)]
 
+    def request_tokens(self, index: int, end: int) -> int:
+        """What it takes to keep one of `requests`: its unit, with the results cleared."""
+        start, stop = self.unit_of(index), self.unit_end(index, end)
+        freed = self.freed[self.clearable_in(stop)] - self.freed[self.clearable_in(start)]
+        return tokens_of(self.load[stop] - self.load[start] - freed)
+
     def clearable_in(self, end: int) -> int:
         """How many results of the first `end` messages are worth clearing."""
         return self.clearable_before[self.results_before[end]]
@@ -131,21 +140,29 @@ class Ledger:
             if item.answers:
                 self._tie(index, item, caller_of)
                 self._add_results(index, item, caller_of, counted=index >= counted_from)
-            self.results_before.append(len(self.result_tokens) - 1)
+            self.results_before.append(len(self.result_load) - 1)
 
     def _callers(self, start: int, end: int) -> dict[int, int]:
         return {call: index for index in range(start, end) for call in self.items[index].calls}
 
     def _place(self, index: int, item: Item) -> None:
         role = item.role
-        if role is Role.USER:
+        if role is Role.USER and not (item.continues and self._role_before(index) is Role.USER):
             self.units.append(index)
             self.turns.append(index)
-        elif role is Role.MODEL and not self._follows_model(index):
+            if not has_media(item.load):
+                self.requests.append(index)
+            if not (has_media(item.load) and self._follows_results()):
+                self.tasks.append(index)
+        elif role is Role.MODEL and self._role_before(index) is not Role.MODEL:
             self.units.append(index)
             self.rounds.append(index)
         elif index == 0:
             self.units.append(index)
+        if role is Role.RESULTS:
+            self.answers.append(index)
+            if item.steers:
+                self.requests.append(index)
         if role is Role.SYSTEM:
             self.systems.append(index)
         elif item.pinned:
@@ -153,11 +170,15 @@ class Ledger:
         if item.bond is Bond.FIRM:
             self.firm.append(index)
 
-    def _follows_model(self, index: int) -> bool:
+    def _follows_results(self) -> bool:
+        """Whether nothing but a tool's images has come since the last results."""
+        return bool(self.answers) and self.answers[-1] > max([*self.rounds[-1:], *self.tasks[-1:], -1])
+
+    def _role_before(self, index: int) -> Role | None:
         index -= 1
         while index >= 0 and self.items[index].role is Role.SYSTEM:
             index -= 1
-        return index >= 0 and self.items[index].role is Role.MODEL
+        return self.items[index].role if index >= 0 else None
 
     def _sum(self, item: Item, counted: bool) -> None:
         load = item.load if counted else _uncounted(item.load)
@@ -182,7 +203,7 @@ class Ledger:
         for place, result in enumerate(item.results):
             load, cleared = result.load, self.clearing.note + result.stand_in
             tokens = tokens_of(load)
-            self.result_tokens.append(self.result_tokens[-1] + tokens)
+            self.result_load.append(self.result_load[-1] + load)
             if tokens > self.clearing.above_tokens + tokens_of(result.stand_in) and not item.pinned:
                 caller = caller_of(result.call)
                 if caller is None or result.call not in self.items[caller].protected_calls:
@@ -195,11 +216,12 @@ class Ledger:
         results = self.results_before[length]
         clearable = self.clearable_before[results]
         del self.items[length:], self.fingerprints[length * FINGERPRINT_SIZE :]
-        del self.result_tokens[results + 1 :], self.clearable_before[results + 1 :]
+        del self.result_load[results + 1 :], self.clearable_before[results + 1 :]
         del self.clearable[clearable:], self.freed[clearable + 1 :]
         for sums in (self.load, self.system_load, self.turn_tokens, self.bound_reasoning, self.results_before):
             del sums[length + 1 :]
-        for indexes in (self.units, self.turns, self.rounds, self.systems, self.pinned, self.firm):
+        places = self.units, self.turns, self.tasks, self.requests, self.rounds, self.answers
+        for indexes in (*places, self.systems, self.pinned, self.firm):
             del indexes[bisect_left(indexes, length) :]
         while self.ties and self.ties[-1][0] >= length:
             self.late_answers[self.ties.pop()[1]].pop()

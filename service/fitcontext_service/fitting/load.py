@@ -31,6 +31,10 @@ def tokens_of(load: Load) -> int:
     return load & _MASK
 
 
+def has_media(load: Load) -> bool:
+    return load >> 2 * _WIDTH > 0
+
+
 def fits(load: Load, limit: Load) -> bool:
     """Whether each part is within its limit: a part that is over it borrows the spare bit above it."""
     return (limit + _BORROWS - load) & _BORROWS == _BORROWS

@@ -110,7 +110,7 @@ class Planner:
             cut.keep_until <= cut.keep_from <= self._floor(end)
             and all(ledger.unit_of(index) == index for index in (cut.keep_until, cut.keep_from))
             and cut.cleared_from <= cut.cleared_until <= ledger.clearable_in(unseen)
-            and cut.requests_from <= len(ledger.turns)
+            and cut.requests_from <= len(ledger.requests)
             and (not cut.shorten_tokens or (cut.shorten_tokens >= MIN_CAP and cut.shorten_from == unseen))
             and cut == self._sealed(cut)
             and cut.stale_until >= end
@@ -133,6 +133,10 @@ class Planner:
         self.checkpoint()
         blank = Cut(made_at=end, stale_from=held.stale_from if held.stale_until else end, stale_until=end)
         deepest = self._deepest(blank)
+        if self.policy.stable and (unread := self._unread_from(end)) < deepest[0].keep_from:
+            # What the user sent in several messages is one request, and none of it goes unless it has to.
+            with_unread = replace(deepest[0], keep_from=unread)
+            deepest = (with_unread, deepest[1]) if fits(self._try(with_unread), self.limit) else deepest
         must_stay = self._try(deepest[0])
         if fits(must_stay, self.limit):
             target = self.limit - share_of_gap(must_stay, self.limit, self.policy.free_share)
@@ -141,7 +145,7 @@ class Planner:
                 keep_from = min(held.keep_from, deepest[0].keep_from)
                 start = replace(held, made_at=end, keep_from=keep_from, keep_until=min(held.keep_until, keep_from))
                 start = replace(start, shorten_from=0, shorten_tokens=0, stale_from=blank.stale_from, stale_until=end)
-            for cut in self._stages(start, must_stay, target):
+            for cut in self._stages(start, deepest[0].keep_from, must_stay, target):
                 if fits(self._try(cut), target):
                     return self._sealed(cut)
         for cut in (*deepest, *map(self._shortened, deepest if self.policy.stable else ())):
@@ -149,7 +153,7 @@ class Planner:
                 return self._sealed(cut)
         return None
 
-    def _stages(self, cut: Cut, must_stay: Load, target: Load) -> Iterator[Cut]:
+    def _stages(self, cut: Cut, floor: int, must_stay: Load, target: Load) -> Iterator[Cut]:
         """Ever deeper cuts. Each is the shallowest of its stage that could reach the target.
 
         An agent's first rounds hold what it comes back to most: the layout, the names, the plan. Which of them stay is
@@ -157,7 +161,7 @@ class Planner:
         """
         ledger, policy, end = self.ledger, self.policy, cut.made_at
         base = must_stay if policy.stable else 0  # Shares are of the room, or of the whole budget.
-        older = self._older_results(end, tokens_of(share_of_gap(base, self.limit, policy.keep_results_share)))
+        older = self._older_results(end, share_of_gap(base, self.limit, policy.keep_results_share))
         earliest = share_of_gap(base, self.limit, policy.keep_earliest_share)
         if earliest and cut.cleared_from == cut.cleared_until:
             cut = replace(cut, cleared_from=max(cut.cleared_from, min(self._earliest_results(earliest), older)))
@@ -166,32 +170,33 @@ class Planner:
         cut = replace(cut, cleared_until=max(cut.cleared_until, older))
         yield cut
 
-        floor = self._floor(end)
         if not policy.stable:
             yield self._dropped(cut, ledger.turns, floor, target)
         bare = replace(cut, keep_until=0, requests_from=0, request_tokens=0)
         if policy.keep_earliest_share or policy.keep_requests_share:
-            cut = self._with_requests(cut, share_of_gap(base, self.limit, policy.keep_requests_share))
+            cut = self._with_requests(cut, floor, share_of_gap(base, self.limit, policy.keep_requests_share))
             if not cut.keep_from:
                 cut = self._with_earliest(cut, floor, earliest)
             yield self._dropped(cut, ledger.units, floor, target)
             yield self._dropped(replace(cut, keep_until=0), ledger.units, floor, target)
         yield self._dropped(bare, ledger.units, floor, target)
 
-    def _older_results(self, end: int, spared_tokens: int) -> int:
+    def _older_results(self, end: int, spared: Load) -> int:
         """How many clearable results are older than those that stay whole."""
         ledger = self.ledger
         seen = ledger.results_before[self._unseen_from(end)]
         # Under STABLE the unseen results are paid for before the room is shared out.
         newest = seen if self.policy.stable else ledger.results_before[end]
-        first_whole = bisect_left(ledger.result_tokens, ledger.result_tokens[newest] - spared_tokens, hi=newest)
+        sums = ledger.result_load
+        first_whole = bisect_left(sums, True, hi=newest, key=lambda before: fits(sums[newest] - before, spared))
         if not self.policy.stable:
             first_whole = min(first_whole, seen, max(newest - 1, 0))
         return ledger.clearable_before[first_whole]
 
     def _earliest_results(self, allowance: Load) -> int:
         """How many clearable results lie among the first that fit in the allowance."""
-        return self.ledger.clearable_before[bisect_right(self.ledger.result_tokens, tokens_of(allowance)) - 1]
+        too_many = bisect_left(self.ledger.result_load, True, key=lambda load: not fits(load, allowance))
+        return self.ledger.clearable_before[too_many - 1]
 
     def _dropped(self, cut: Cut, starts: list[int], floor: int, target: Load) -> Cut:
         """Keeps from the earliest of `starts` that reaches the target, or else from the last that is allowed."""
@@ -214,19 +219,20 @@ class Planner:
         too_far = bisect_left(units, True, 1, max(bisect_left(units, floor), 1), key=too_much)
         return replace(cut, keep_until=units[too_far - 1])
 
-    def _with_requests(self, cut: Cut, allowance: Load) -> Cut:
+    def _with_requests(self, cut: Cut, floor: int, allowance: Load) -> Cut:
         """What the user asked cannot be fetched again. Long pastes go, so that one cannot crowd out the rest."""
-        turns, left = self.ledger.turns, tokens_of(allowance)
-        longest = left // 2
-        first = bisect_left(turns, cut.made_at) - 1
-        oldest = max(first - MAX_KEPT_REQUESTS, 1)
+        ledger, left, end = self.ledger, tokens_of(allowance), cut.made_at
+        longest, paid_for = left // 2, (ledger.task(end), ledger.turn_of(end - 1))
+        first = bisect_left(ledger.requests, floor)
+        oldest = max(first - MAX_KEPT_REQUESTS, 0)
         while first > oldest:
-            tokens = tokens_of(self.ledger.items[turns[first - 1]].load)
+            index = ledger.requests[first - 1]
+            tokens = 0 if index in paid_for else ledger.request_tokens(index, end)
             left -= tokens if tokens <= longest else 0
             if left < 0:
                 break
             first -= 1
-        return replace(cut, requests_from=max(first, 0), request_tokens=longest)
+        return replace(cut, requests_from=first, request_tokens=longest)
 
     def _deepest(self, blank: Cut) -> tuple[Cut, Cut]:
         """Only what must stay; and the same with nothing dropped, which is less when the note outweighs the rest."""
@@ -285,8 +291,13 @@ class Planner:
         systems = ledger.systems
         if self.system_needs_reply and systems and systems[0] < last_unit:
             return ledger.newest_round(end)
-        answer = next((index for index in range(unseen, last_unit) if ledger.items[index].role is Role.RESULTS), None)
-        return last_unit if answer is None else ledger.unit_of(answer)
+        position = bisect_left(ledger.answers, unseen)
+        return ledger.unit_of(min([*ledger.answers[position : position + 1], last_unit]))
+
+    def _unread_from(self, end: int) -> int:
+        """The first user message after the last model output, or the end."""
+        position = bisect_left(self.ledger.turns, self._unseen_from(end))
+        return min([*self.ledger.turns[position : position + 1], end])
 
 
 def _shape(cut: Cut) -> Cut:

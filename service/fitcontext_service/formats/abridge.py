@@ -13,7 +13,8 @@ from fitcontext_service.formats.json_text import Json, dumps, load
 _LEAST_USEFUL = 200  # Characters. Below it, fewer whole values say more than a stub of each.
 _MAX_DEPTH = 12
 _BASE64_WINDOW = 128
-_BASE64_ALPHABET = string.ascii_letters + string.digits + "+/_-=\r\n"
+_BASE64_ALPHABET = string.ascii_letters + string.digits + "+/_-="
+_BASE64_WIDTHS = (60, 64, 76)  # Where encoders wrap it. Other lines are a list, such as one of paths.
 _BASE64_SIGNS = [re.compile(sign) for sign in ("[A-Z]", "[a-z]", "[0-9]", r"\S{60}")]
 _JOINER = "\u200d"
 
@@ -83,10 +84,7 @@ def _cut_text(text: str, room: int) -> str:
     if len(text) <= max(room, len(_marker(len(text), "characters"))):
         return text
     head, tail = text[: room // 2], text[len(text) - room // 2 :]
-    if _is_base64(text, len(head)):
-        head = head.rstrip(_BASE64_ALPHABET)
-    if _is_base64(text, len(text) - len(tail)):
-        tail = tail.lstrip(_BASE64_ALPHABET)
+    head, tail = head.rstrip(_base64_at(text, len(head))), tail.lstrip(_base64_at(text, len(text) - len(tail)))
     end, start = len(head), len(text) - len(tail)
     while end and _inside_character(text, end):
         end -= 1
@@ -95,11 +93,16 @@ def _cut_text(text: str, room: int) -> str:
     return "\n".join(filter(None, [text[:end], _marker(start - end, "characters"), text[start:]]))
 
 
-def _is_base64(text: str, position: int) -> bool:
-    """Whether a position is within a long run of base64, wrapped or not."""
+def _base64_at(text: str, position: int) -> str:
+    """The characters of the long run of base64 that a position is within, or none."""
     before, after = text[max(position - _BASE64_WINDOW, 0) : position], text[position : position + _BASE64_WINDOW]
-    run = before[len(before.rstrip(_BASE64_ALPHABET)) :] + after[: len(after) - len(after.lstrip(_BASE64_ALPHABET))]
-    return len(run) >= _BASE64_WINDOW and all(sign.search(run) for sign in _BASE64_SIGNS)
+    for alphabet in (_BASE64_ALPHABET + "\r\n", _BASE64_ALPHABET):
+        run = before[len(before.rstrip(alphabet)) :] + after[: len(after) - len(after.lstrip(alphabet))]
+        lines = run.splitlines()
+        is_one_value = "\n" not in alphabet or (len(lines) > 1 and max(map(len, lines)) in _BASE64_WIDTHS)
+        if is_one_value and len(run) >= _BASE64_WINDOW and all(sign.search(run) for sign in _BASE64_SIGNS):
+            return alphabet
+    return ""
 
 
 def _inside_character(text: str, position: int) -> bool:

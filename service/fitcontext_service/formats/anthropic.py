@@ -20,6 +20,7 @@ class Anthropic(Format):
     def read(self, message: Json) -> Reading:
         reading = Reading(role=one_of(as_object(message), "role", _ROLES))
         read_content(message, "content", _read_message_block, reading)
+        reading.steers = bool(reading.results and reading.texts)
         reading.unfamiliar |= len(message) > 2 or "content" not in message
         return reading
 

@@ -28,6 +28,9 @@ class Bedrock(Format):
         reading = Reading(role=one_of(as_object(message), "role", _ROLES))
         required(message, "content", list)
         each(message, "content", _read_message_block, reading)
+        reading.steers = bool(reading.results and reading.texts)
+        # One message may hold at most 5 documents and 20 images.
+        reading.ends_message = bool(reading.media) or any("document" in block for block in message["content"])
         return reading
 
     def read_envelope(self, envelope: Object) -> Envelope:

@@ -47,11 +47,14 @@ def replaced(content: Json, text: str, media: list[Attachment], text_type: str) 
     if type(content) is not list:
         return text
     kept = [attachment.block for attachment in media]
-    removed = [block for block in content if not any(block is other for other in kept)]
-    marks = {key: block[key] for block in objects(removed) for key in CACHE_MARKS if block.get(key)}
-    text_block = {"type": text_type, "text": text} | marks
-    # The order of marks matters, and the last removed one may have stood after the media.
-    return [*kept, text_block] if marks and content[-1] is removed[-1] else [text_block, *kept]
+    marks: Object = {}
+    place = passed = 0  # The order of marks matters, so the text stands where the last removed one did.
+    for block in objects(content):
+        if any(block is other for other in kept):
+            passed += 1
+        elif own := {key: block[key] for key in CACHE_MARKS if block.get(key)}:
+            marks, place = marks | own, passed
+    return [*kept[:place], {"type": text_type, "text": text} | marks, *kept[place:]]
 
 
 def _as_blocks(content: Json, text_type: str) -> list[Json]:

@@ -26,6 +26,8 @@ class Gemini(Format):
         content = _as_content(message)
         reading = Reading(role=one_of(content, "role", _ROLES) if content.get("role") else Role.USER)
         each(content, "parts", _read_part, reading)
+        reading.steers = len(reading.texts) > len(reading.results) > 0  # Each result's name is a text too.
+        reading.continues = type(message) is not list and not _is_content(message)  # The SDKs gather bare parts.
         return reading
 
     def read_envelope(self, envelope: Object) -> Envelope:
@@ -108,20 +110,28 @@ def _as_list(value: Json) -> Json:
     return [value] if type(value) is dict else value
 
 
+def _is_content(value: Json) -> bool:
+    return type(value) is dict and ("parts" in value or "role" in value)
+
+
 def _as_content(value: Json) -> Object:
-    """The SDKs also take a string, a part or a list of those where a message belongs."""
-    if type(value) is dict and ("parts" in value or "role" in value):
+    """The SDKs also take a string, a part, an uploaded file or a list of those where a message belongs."""
+    if _is_content(value):
         if "parts" not in value and len(without(value)) > 1:
             raise malformed("parts", "must be a list")
-        return value | {"parts": [value["parts"]]} if type(value.get("parts")) is dict else value
-    parts = [{"text": part} if type(part) is str else as_object(part) for part in _as_parts(value)]
+        return as_object(value | {"parts": [value["parts"]]} if type(value.get("parts")) is dict else value)
+    parts = [_as_part(part) for part in (value if type(value) is list else [value])]
     if not all(any(_get(part, kind) is not None for kind in _PART_KINDS) for part in parts):
         raise malformed("parts", "must be a list")
     return {"role": "model" if any(_get(part, "functionCall") for part in parts) else "user", "parts": parts}
 
 
-def _as_parts(value: Json) -> list[Json]:
-    return value if type(value) is list else [value]
+def _as_part(value: Json) -> Object:
+    if type(value) is str:
+        return {"text": value}
+    if "uri" in as_object(value):
+        return {"fileData": {"fileUri": value["uri"], "mimeType": _get(value, "mimeType")}}
+    return as_object(value)
 
 
 def _read_part(part: Object, reading: Reading) -> None:

@@ -93,7 +93,10 @@ class OpenAIResponses(Format):
             if not media:
                 item["output"] = without(item["output"], "file_id") | {"image_url": BLANK_IMAGE}
         elif item["type"] == "shell_call_output":
-            item["output"] = [item["output"][-1] | {"stdout": text, "stderr": ""}]
+            # Each command keeps its outcome. The text goes to the one that printed the most.
+            loudest = max(item["output"], key=lambda command: len(as_text(command)))
+            for command in item["output"]:
+                command |= {"stdout": text if command is loudest else "", "stderr": ""}
         else:
             item["output"] = replaced(item.get("output"), text, media, "input_text")
 

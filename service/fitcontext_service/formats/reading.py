@@ -47,6 +47,10 @@ class Reading(Content, kw_only=True):
     named: bool = False
     adds_tools: bool = False  # It defines tools in mid-conversation, which come with a heading of their own.
     ran_server_tool: bool = False  # So the usage reported with this output covers more than the request.
+    # `Item` describes the rest.
+    continues: bool = False
+    steers: bool = False
+    ends_message: bool = False
     bond: Bond = Bond.NONE
     pinned: bool = False
     compacts: bool = False

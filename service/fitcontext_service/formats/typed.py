@@ -54,6 +54,7 @@ class Typed(Format):
                     reading.sealed.append(b64encode(part.reasoning.signature).decode())
                 case _:
                     _read_content([part], reading)
+        reading.steers = bool(reading.results and reading.texts)
         return reading
 
     def read_envelope(self, envelope: Object) -> Envelope:
