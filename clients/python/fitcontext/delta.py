@@ -11,6 +11,7 @@ from google.protobuf import json_format
 from fitcontext.errors import FitContextError
 from fitcontext.options import messages_key
 from fitcontext.snapshots import snapshot
+from fitcontext.typed import typed_message
 from fitcontext.v1 import context_service_pb2 as pb
 from fitcontext.values import encode, is_sentinel, plain, restore_bytes, with_value
 
@@ -38,11 +39,7 @@ class Request:
     def encoded(self, index: int) -> Body:
         message = self.messages[index]
         try:
-            if not self.typed:
-                return encode(message)
-            if isinstance(message, pb.Message):
-                return pb.Message.FromString(message.SerializeToString())
-            return json_format.ParseDict(json.loads(encode(message)), pb.Message())
+            return typed_message(message) if self.typed else encode(message)
         except json_format.ParseError:  # Its text would quote the message.
             problem = "does not have the fields of a typed message"
         except TypeError as error:
