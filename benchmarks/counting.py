@@ -8,6 +8,7 @@ import argparse
 import time
 import timeit
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
@@ -17,6 +18,7 @@ from tiktoken_ext import openai_public
 
 from benchmarks.options import Options
 from benchmarks.tables import Target, print_table, print_targets
+from benchmarks.timing import Contender, race
 from benchmarks.workloads.runs import Run
 from fitcontext_service.counting.tokenizers import Tokenizers
 from fitcontext_service.counting.tokenizers.registry import OPENAI
@@ -49,16 +51,15 @@ def tiktoken_counter(name: str) -> Counter:
 
 
 def cold_seconds(counters: dict[str, Counter], texts: list[str]) -> dict[str, float]:
-    """Each counter sees each text once. They take turns by batch, so that a busy moment hurts them all alike."""
-    seconds = dict.fromkeys(counters, 0.0)
-    for start in range(0, len(texts), BATCH):
-        for name, count in counters.items():
+    """Each counter sees each text once, and they take turns by batch."""
+
+    def batches(count: Counter) -> Contender:
+        for start in range(0, len(texts), BATCH):
             # Copies, as a string keeps the UTF-8 that a library once asked it for.
-            batch = [text.encode(errors="replace").decode() for text in texts[start : start + BATCH]]
-            began = time.process_time()
-            count(batch)
-            seconds[name] += time.process_time() - began
-    return seconds
+            yield partial(count, [text.encode(errors="replace").decode() for text in texts[start : start + BATCH]])
+
+    times = race({name: batches(count) for name, count in counters.items()}, time.process_time)
+    return {name: sum(own.values()) / 1000 for name, own in times.items()}
 
 
 def warm_microseconds(count: Counter) -> float:

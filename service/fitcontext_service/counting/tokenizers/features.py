@@ -15,7 +15,7 @@ LOOKBACK = 3
 # What stands before a text's first character: most training text starts on a new line.
 PADDING = "\n" * LOOKBACK
 # The most characters that `table_indexes` takes at once. Its arrays then stay in the processor's cache.
-CHUNK_CHARACTERS = 1 << 16
+CHUNK_CHARACTERS = 1 << 15
 
 # The base table holds the pairs that end in ASCII, then each code point from 128 on at this offset.
 CODE_POINT_OFFSET = 128 * 128 - 128
