@@ -83,11 +83,12 @@ def test_the_task_survives(format):
             history, view = step.request[run.key], step.view[run.key]
             before, after = rules.summaries(format, step.request), rules.summaries(format, step.view)
             openers = [summary for summary in before if summary.opens_turn]
-            pinned = [before[index] for index in run.options.get("pinned_indexes", ()) if index < len(before)]
-            needed = [*(summary for summary in before if summary.role == "system"), openers[0], openers[-1], *pinned]
+            pinned = [index for index in run.options.get("pinned_indexes", ()) if index < len(before)]
+            needed = [summary for index, summary in enumerate(before) if summary.role == "system" or index in pinned]
+            needed += openers[0], openers[-1]
             kept = "\n".join(text for summary in after for text in summary.texts)
             assert all(text in kept for summary in needed for text in summary.texts)
-            assert all(history[before.index(summary)] in view for summary in pinned if summary.results)
+            assert all(history[index] in view for index in pinned if before[index].results)
             assert (after[-1].role, after[-1].results) == (before[-1].role, before[-1].results)
 
             newest_output = max((index for index, s in enumerate(before) if s.role == "assistant"), default=-1)
