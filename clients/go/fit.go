@@ -3,6 +3,8 @@ package fitcontext
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
+	"reflect"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
@@ -40,10 +42,37 @@ type Fit struct {
 }
 
 // Decode reads Body into a native value. In an interface value, a number becomes a json.Number and is not rounded.
+// It refuses a value that holds parameters of the OpenAI or Anthropic SDK, which drop or round some of what they read.
 func (f *Fit) Decode(into any) error {
+	if into != nil && holdsSDKParams(reflect.TypeOf(into), map[reflect.Type]bool{}) {
+		return fmt.Errorf("fitcontext: decoding into %T would lose data: "+
+			"give the SDK param.Override[T](json.RawMessage(fit.Body)), or use Client.Middleware", into)
+	}
 	decoder := json.NewDecoder(bytes.NewReader(f.Body))
 	decoder.UseNumber()
 	return decoder.Decode(into)
+}
+
+// sdkParams is any parameter struct or union of the OpenAI and Anthropic SDKs.
+type sdkParams interface{ SetExtraFields(map[string]any) }
+
+func holdsSDKParams(target reflect.Type, seen map[reflect.Type]bool) bool {
+	if seen[target] {
+		return false
+	}
+	seen[target] = true
+	switch target.Kind() {
+	case reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map:
+		return holdsSDKParams(target.Elem(), seen)
+	case reflect.Struct:
+		for field := range target.Fields() {
+			isRead := (field.IsExported() || field.Anonymous) && field.Tag.Get("json") != "-"
+			if isRead && holdsSDKParams(field.Type, seen) {
+				return true
+			}
+		}
+	}
+	return reflect.PointerTo(target).Implements(reflect.TypeFor[sdkParams]())
 }
 
 // edits holds the bodies that the server wrote for one view, by id.

@@ -1,8 +1,11 @@
 package examples
 
 import (
+	"encoding/json"
 	"errors"
+	"io"
 	"net/http"
+	"net/http/httptest"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -10,8 +13,10 @@ import (
 
 	"github.com/anthropics/anthropic-sdk-go/v2"
 	anthropicoption "github.com/anthropics/anthropic-sdk-go/v2/option"
+	anthropicparam "github.com/anthropics/anthropic-sdk-go/v2/packages/param"
 	"github.com/openai/openai-go/v3"
 	openaioption "github.com/openai/openai-go/v3/option"
+	openaiparam "github.com/openai/openai-go/v3/packages/param"
 	"github.com/openai/openai-go/v3/responses"
 
 	fitcontext "fitcontext.local/client"
@@ -89,4 +94,56 @@ func TestSDKsReturnTheMiddlewaresErrors(t *testing.T) {
 	if stats := provider.Stats(t); attempts != 4 || stats.Answered != 0 {
 		t.Fatalf("4 calls made %d attempts, and the provider saw %+v", attempts, stats)
 	}
+}
+
+func TestDecodeRefusesTheSDKsParameters(t *testing.T) {
+	type wrapper struct {
+		Next     *wrapper
+		Messages map[string][]*anthropic.MessageParam
+	}
+	fit := &fitcontext.Fit{Body: []byte("null")}
+	for _, into := range []any{
+		new(responses.ResponseNewParams), new(*openai.ChatCompletionNewParams), new(anthropic.MessageNewParams),
+		new(responses.ResponseInputParam), new([]openai.ChatCompletionMessageParamUnion), new(wrapper),
+	} {
+		if err := fit.Decode(into); err == nil || !strings.Contains(err.Error(), "param.Override") {
+			t.Errorf("%T: got %v", into, err)
+		}
+	}
+}
+
+func TestOverrideSendsTheViewAsItIs(t *testing.T) {
+	received := make(chan string, 1)
+	provider := httptest.NewServer(http.HandlerFunc(func(reply http.ResponseWriter, request *http.Request) {
+		body, _ := io.ReadAll(request.Body)
+		received <- strings.TrimSpace(string(body))
+		reply.Header().Set("Content-Type", "application/json")
+		io.WriteString(reply, "{}")
+	}))
+	defer provider.Close()
+	const fields = `{"model":"MODEL","input":[{"role":"user","content":"Hello."}],"id":1234567890123456789`
+	view := json.RawMessage(fields + "}")
+	sent := func(want string, err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := <-received; got != fields+want {
+			t.Fatal(got)
+		}
+	}
+
+	gpt := openai.NewClient(openaioption.WithBaseURL(provider.URL), openaioption.WithAPIKey("unused"))
+	_, err := gpt.Chat.Completions.New(t.Context(), openaiparam.Override[openai.ChatCompletionNewParams](view))
+	sent("}", err)
+	gptParams := openaiparam.Override[responses.ResponseNewParams](view)
+	_, err = gpt.Responses.New(t.Context(), gptParams)
+	sent("}", err)
+	sent(`,"stream":true}`, gpt.Responses.NewStreaming(t.Context(), gptParams).Close())
+
+	claude := anthropic.NewClient(anthropicoption.WithBaseURL(provider.URL), anthropicoption.WithAPIKey("unused"))
+	claudeParams := anthropicparam.Override[anthropic.MessageNewParams](view)
+	_, err = claude.Messages.New(t.Context(), claudeParams)
+	sent("}", err)
+	sent(`,"stream":true}`, claude.Messages.NewStreaming(t.Context(), claudeParams).Close())
 }
