@@ -42,6 +42,14 @@ def test_the_three_kinds_of_file_count_the_same(fitcontext, tmp_path, client):
         assert answer["tokens"] == client.estimate(REQUEST, format="anthropic").tokens
 
 
+@pytest.mark.parametrize(
+    ("message", "flags"),
+    [({"parts": [{"text": "Hello."}]}, []), ({"type": "reasoning", "summary": []}, ["--format", "openai_responses"])],
+)
+def test_some_formats_need_no_role(fitcontext, tmp_path, message, flags):
+    assert fitcontext("estimate", save(tmp_path / "run", [message]), *flags).code == 0
+
+
 def test_json_lines_may_have_one_line(fitcontext, tmp_path):
     (tmp_path / "run").write_bytes(USER + b"\n")
     assert fitcontext("fit", "run", "--budget", "1k").out == '[{"role":"user","content":"private"}]\n'
@@ -63,6 +71,8 @@ def test_json_lines_may_have_one_line(fitcontext, tmp_path):
         (b'{"messages": []}', "field messages: must hold at least one message"),
         (b'{"messages": []}\n{"messages": []}', "holds several requests"),
         (b'{"type": "start"}\n{"type": "user", "message": ' + USER + b"}", "is a log that wraps each message"),
+        (b'[{"type": "human", "content": "private"}, {"type": "ai", "data": {}}]', 'no message has a "role"'),
+        (b'{"type": "start"}\n{"type": "response_item", "payload": ' + USER + b"}", 'no message has a "role"'),
         (b"[" + USER + b", 7]", "message 1: must be an object"),
         (b"[" + USER + b', {"role": "private"}]', "message 1, field role"),
         (b'{"input": "private", "previous_response_id": "a"}', "field previous_response_id"),

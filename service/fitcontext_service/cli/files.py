@@ -12,7 +12,7 @@ from fitcontext_service.formats import FORMATS
 from fitcontext_service.formats.base import Format
 from fitcontext_service.formats.json_text import Json, dumps, load
 from fitcontext_service.formats.recognition import possible_formats
-from fitcontext_service.formats.shapes import dig
+from fitcontext_service.formats.shapes import dig, objects
 
 T = TypeVar("T")
 _MESSAGES_KEYS = {format.messages_key for format in FORMATS.values()}
@@ -68,6 +68,8 @@ def read_saved(path: str, format_name: str | None) -> SavedRequest:
     try:
         with open(0 if path == "-" else path, encoding="utf-8-sig", closefd=path != "-") as file:
             content = _parse(file.read())
+        if not format_name and _lacks_roles(content):
+            raise CommandError('no message has a "role": convert them to a provider\'s format, or give --format')
     except OSError as error:
         raise CommandError(f"cannot read {name}: {error.strerror}") from None
     except UnicodeDecodeError as error:
@@ -100,6 +102,12 @@ def _parse(text: str) -> dict[str, Json] | list[Json]:
         keys = ", ".join(sorted(_MESSAGES_KEYS))
         raise CommandError(f"holds no messages: give a list of them, or a request with one of the keys {keys}")
     return cast(dict[str, Json] | list[Json], value)
+
+
+def _lacks_roles(content: dict[str, Json] | list[Json]) -> bool:
+    """A framework's dump or log would pass for unknown Responses items. Gemini's messages need no role."""
+    messages = objects(content) if isinstance(content, list) else []
+    return bool(messages) and not any("role" in message or "parts" in message for message in messages)
 
 
 def _is_request(value: Json) -> bool:
