@@ -161,6 +161,20 @@ def test_async_conversations_run_side_by_side(server, client, is_remote):
     assert asyncio.run(run_all()) == expected
 
 
+def test_an_async_client_serves_one_event_loop_after_another(server):
+    async_client, connections = AsyncClient(server.target), []
+
+    async def count():
+        assert await async_client.estimate_texts(["four"], tokenizer="script") == [1]
+        connections.extend(async_client._transport._connections.values())
+
+    for _ in range(3):
+        asyncio.run(count())
+    assert [connection.opened[0]._channel.closed() for connection in connections] == [True, True, False]
+    asyncio.run(async_client.close())
+    assert connections[-1].opened[0]._channel.closed()
+
+
 def test_importing_the_client_loads_nothing_of_the_service():
     code = "import fitcontext, sys; print(*{name.partition('.')[0] for name in sys.modules})"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()

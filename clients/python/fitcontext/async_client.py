@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 
 class AsyncClient:
-    """Talks to the server at `target`, or with none runs the same engine in a thread. For one event loop."""
+    """Talks to the server at `target`, or with none runs the same engine in a thread."""
 
     def __init__(self, target: str | None = None, **options: Unpack[ClientOptions]) -> None:
         self._service = Service(target, options)

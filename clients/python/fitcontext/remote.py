@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from asyncio import AbstractEventLoop, get_running_loop
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -123,21 +124,28 @@ class Remote:
 class AsyncRemote:
     def __init__(self, target: str, options: ClientOptions) -> None:
         self._target, self._options = target, options
-        self._connection: _Connection | None = None
+        self._connections: dict[AbstractEventLoop, _Connection] = {}  # A channel belongs to the loop that made it.
 
     async def call(self, rpc: Rpc) -> Any:
-        # Made on first use, as a channel belongs to the event loop that is running.
-        connection = self._connection or _Connection(grpc.aio, "unary_unary", self._target, self._options)
-        self._connection = connection
+        loop = get_running_loop()
+        if (connection := self._connections.get(loop)) is None:
+            connection = self._connections[loop] = _Connection(grpc.aio, "unary_unary", self._target, self._options)
+            for other in list(self._connections):
+                if other.is_closed() and (abandoned := self._connections.pop(other, None)):
+                    await _close(abandoned)
         try:
             return await connection.start(rpc)
         except grpc.RpcError as error:
             raise connection.error(error) from None
 
     async def close(self) -> None:
-        if self._connection:
-            for channel in self._connection.opened:
-                await channel.close()
+        for connection in list(self._connections.values()):
+            await _close(connection)
+
+
+async def _close(connection: _Connection) -> None:
+    for channel in connection.opened:
+        await channel.close()
 
 
 def _read(path: FilePath | None) -> bytes | None:
