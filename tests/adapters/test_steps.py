@@ -11,7 +11,7 @@ class Chat:
         self.cursor = cursor
         self.told = None
 
-    def report(self, usage, *, overflow):
+    def _glean(self, usage, overflow):
         self.told = overflow or usage
 
 
@@ -55,6 +55,21 @@ def test_a_thread_survives_a_last_message_that_is_not_stored(thread, resumed):
     steps = Steps()
     take(steps, "ab!", thread=thread)
     assert take(steps, "abcd!", thread=thread)[0] == resumed
+
+
+@pytest.mark.parametrize("usage", [{}, {"completion_tokens": 3}])
+def test_usage_that_cannot_be_read_fails_no_request(remote, usage):
+    steps = Steps()
+
+    def start(cursor):
+        return remote.conversation(format="openai_chat", budget=1_000, cursor=cursor)
+
+    for history in ("a", "ab", "ac"):
+        trail = trail_of("key", None, map(fingerprint, history))
+        chat = steps.resume(trail, start)
+        fit = chat.fit([{"role": "user", "content": letter} for letter in history])
+        steps.report(steps.keep(trail, chat), usage)
+    assert fit.cursor_status.name == "USED"
 
 
 def test_memory_is_bounded_and_cursors_outlive_conversations():

@@ -161,6 +161,17 @@ def test_async_conversations_run_side_by_side(server, client, is_remote):
     assert asyncio.run(run_all()) == expected
 
 
+@pytest.mark.parametrize("usage", [{"total_tokens": 5}, {"candidatesTokenCount": 3}, {"prompt_tokens": -1}])
+def test_usage_that_cannot_be_read_fails_one_call_only_if_the_caller_gave_it(remote, usage):
+    conversation, history = remote.conversation(budget=5_000, **SCRIPT), user("task")
+    for _ in range(2):
+        conversation.send(history, lambda _: {"usage": usage})
+    assert conversation.last_fit.cursor_status.name == "USED"
+    with pytest.raises(FitContextError, match="last_usage_json"):
+        conversation.fit(history, usage=usage)
+    assert conversation.fit(history).body == history
+
+
 def test_an_async_client_serves_one_event_loop_after_another(server):
     async_client, connections = AsyncClient(server.target), []
 

@@ -112,6 +112,7 @@ class Session:
         self._format = options["format"].lower()
         self._uploads, self._edits = Uploads(), Edits()
         self._feedback: dict[str, Any] = {}
+        self._is_gleaned = False  # Found in a reply, not given by the caller, so no call should fail over it.
         cursor = options.get("cursor") or ""
         self.cursor = wire_text(cursor.decode(errors="replace") if isinstance(cursor, bytes) else cursor)
         self.last_fit: Fit | None = None
@@ -142,7 +143,9 @@ class Session:
                 if is_outdated():
                     raise _Outdated from None
                 if error.details.get("field", "").startswith("last_"):  # Or it would fail every later call.
-                    self._feedback = {}
+                    was_gleaned, self._feedback, self._is_gleaned = self._is_gleaned, {}, False
+                    if was_gleaned:
+                        return (yield from self._fit(given, deadline, settled))
                 raise
             if is_outdated():
                 raise _Outdated
@@ -157,13 +160,14 @@ class Session:
             bodies = {index: given.encoded(index) for index in sorted(needed)}
         raise FitContextError("the server asked for bodies that it had been sent", "INTERNAL")
 
-    def report(self, usage: Any = None, overflow: str | None = None) -> None:
+    def report(self, usage: Any = None, overflow: str | None = None, *, is_gleaned: bool = False) -> None:
         """Keeps what the provider said of the last view, for the next call."""
         if overflow is not None:
             self._feedback = {"last_overflow_text": wire_text(overflow)}
         elif usage is not None:
             counts = {"input_tokens": usage} if isinstance(usage, int) else usage
             self._feedback = {"last_usage_json": encode(counts, lenient=True).decode()}
+            self._is_gleaned = is_gleaned
 
     def send(self, body: Any, call: Callable[..., Any]) -> Exchange[Any]:
         for is_retry in (False, True):
@@ -182,7 +186,7 @@ class Session:
                 if is_retry:
                     raise refused_twice(diagnosis.user_message, fit.tokens) from error
             else:
-                self.report(usage_of(reply))
+                self.report(usage_of(reply), is_gleaned=True)
                 return reply
 
 
@@ -203,6 +207,10 @@ class SessionHolder:
     def report(self, usage: Any = None, *, overflow: str | None = None) -> None:
         """Passes on what the provider said of the last view, such as the usage at the end of a stream."""
         self._session.report(usage, overflow)
+
+    def _glean(self, usage: Any, overflow: str | None) -> None:
+        """`report` for adapters: usage that the server cannot read is dropped."""
+        self._session.report(usage, overflow, is_gleaned=True)
 
 
 def call_provider(step: CallProvider) -> Any:

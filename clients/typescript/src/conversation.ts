@@ -32,6 +32,8 @@ export class Conversation {
   #uploads: Uploads | undefined;
   #edits: Edits = new Map();
   #feedback: FitContextRequest["feedback"] = NO_FEEDBACK;
+  /** The usage was found in a reply, not given by the caller, so no call should fail over it. */
+  #isGleaned = false;
 
   /** @internal */
   constructor(client: Client, options: FitOptions, template = requestTemplate(options)) {
@@ -55,23 +57,28 @@ export class Conversation {
   fit<B extends Body>(body: B, options?: Feedback & CallOptions): Promise<Fit<B>>;
   async fit(body: Body, { signal, ...feedback }: Feedback & CallOptions = {}): Promise<Fit<Body>> {
     this.report(feedback);
+    const deadline = this.#client.remote.newDeadline();
+    const isGleaned = this.#isGleaned;
+    try {
+      return await this.#fit(body, deadline, signal);
+    } catch (error) {
+      if (!(error instanceof FitContextError && error.details.field?.startsWith("last_"))) throw error;
+      this.#feedback = NO_FEEDBACK; // Or it would fail every later call.
+      if (!isGleaned) throw error;
+      return this.#fit(body, deadline, signal);
+    }
+  }
+
+  async #fit(body: Body, deadline: number, signal?: AbortSignal): Promise<Fit<Body>> {
     const { remote } = this.#client;
-    const deadline = remote.newDeadline();
     const given = readRequest(body, this.#format);
     const uploads = new Uploads(given, this.#uploads);
     const edits = usableEdits(this.#edits, given);
     const state = { cursor: this.#cursor, feedback: this.#feedback, heldEditIds: [...edits.keys()] };
     for (let trip = 1; trip <= TRIPS; trip++) {
       const conversation = { ...this.#template.conversation, ...uploads.write(given, this.#format === "typed") };
-      const { result, digests } = await remote
-        .call(ContextService.method.fitContext, { ...this.#template, ...state, conversation }, signal, deadline)
-        .catch((error) => {
-          // Feedback that the server cannot read would fail every later call too.
-          if (error instanceof FitContextError && error.details.field?.startsWith("last_")) {
-            this.#feedback = NO_FEEDBACK;
-          }
-          throw error;
-        });
+      const request = { ...this.#template, ...state, conversation };
+      const { result, digests } = await remote.call(ContextService.method.fitContext, request, signal, deadline);
       if (digests) uploads.confirm(digests);
       if (result.case === "fit") {
         const fit = toFit(buildView(given, result.value, edits), result.value);
@@ -94,7 +101,14 @@ export class Conversation {
     } else if (usage != null) {
       const counts = typeof usage === "number" ? { input_tokens: usage } : usage;
       this.#feedback = { case: "lastUsageJson", value: encode(counts) };
+      this.#isGleaned = false;
     }
+  }
+
+  /** @internal Reports usage that is dropped if the server cannot read it. */
+  glean(usage: Feedback["usage"]): void {
+    this.report({ usage });
+    if (usage != null) this.#isGleaned = true;
   }
 
   /** Fits, calls the provider and learns from its usage. If it finds the request too long, fits tighter, once. */
@@ -104,7 +118,7 @@ export class Conversation {
     { signal }: CallOptions = {},
   ): Promise<Reply> {
     const reply = await this.deliver(body, await this.fit(body, { signal }), call, signal);
-    this.report({ usage: usageOf(reply) });
+    this.glean(usageOf(reply));
     return reply;
   }
 
@@ -140,6 +154,7 @@ export class Conversation {
     const options = { format: this.#format, budget: this.#template.budget, cursor: this.#cursor };
     const fork = new Conversation(this.#client, options, this.#template);
     [fork.#uploads, fork.#edits, fork.#feedback] = [this.#uploads, this.#edits, this.#feedback];
+    fork.#isGleaned = this.#isGleaned;
     return fork;
   }
 }

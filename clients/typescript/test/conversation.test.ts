@@ -101,6 +101,15 @@ test("usage that the server cannot read fails one call only", async () => {
   assert.ok((await chat.fit(book(1), { usage: 2000 })).tokens >= 2000);
 });
 
+test("usage that send found and the server cannot read fails no call", async () => {
+  const chat = client.conversation(CHAT);
+  const send = () => chat.send(book(1), () => ({ usage: { total_tokens: 5 } }));
+  await send();
+  assert.equal((await chat.fork().fit(book(1))).cursorStatus, "USED");
+  await send();
+  await assert.rejects(chat.fit(book(1), { usage: { total_tokens: 5 } }), { reason: "MALFORMED" });
+});
+
 test("send learns from usage", async (t) => {
   const { call } = await provider(t, "--hidden-tokens", "1500");
   const chat = client.conversation(CHAT);

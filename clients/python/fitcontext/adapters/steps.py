@@ -90,7 +90,7 @@ class Steps(Generic[C]):
         conversation = idle if idle and idle.cursor == record.cursor else start(record.cursor)
         # A repeated request must get the same view, as either reply's reasoning may come back bound to it.
         is_repeat = record.key == trail.prefixes[-1]
-        conversation.report(None if is_repeat else record.usage, overflow=record.overflow)
+        conversation._glean(None if is_repeat else record.usage, record.overflow)
         return conversation
 
     def keep(self, trail: Trail, conversation: C) -> Step:

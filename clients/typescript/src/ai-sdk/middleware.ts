@@ -59,7 +59,7 @@ export function fitContext(client: Client, options: MiddlewareOptions): Language
     async wrapGenerate({ params, model }) {
       const { conversation, deliver } = steps.get(params)!;
       const result = await deliver((fitted) => model.doGenerate(fitted));
-      if (!result.content.some(ranAtProvider)) conversation.report({ usage: result.usage.inputTokens.total });
+      if (!result.content.some(ranAtProvider)) conversation.glean(result.usage.inputTokens.total);
       return result;
     },
 
@@ -71,7 +71,7 @@ export function fitContext(client: Client, options: MiddlewareOptions): Language
         new TransformStream({
           transform(part, controller) {
             coversMore ||= ranAtProvider(part);
-            if (part.type === "finish" && !coversMore) conversation.report({ usage: part.usage.inputTokens.total });
+            if (part.type === "finish" && !coversMore) conversation.glean(part.usage.inputTokens.total);
             controller.enqueue(part);
           },
         }),

@@ -5,6 +5,7 @@ import fitcontext.v1.ContextServiceGrpc;
 import fitcontext.v1.ErrorKind;
 import fitcontext.v1.FitContextRequest;
 import fitcontext.v1.FitContextResponse;
+import io.grpc.Deadline;
 import java.util.BitSet;
 import java.util.Map;
 import java.util.Optional;
@@ -26,6 +27,8 @@ public final class Conversation {
     private Edits edits;
     private Class<?> form;
     private Fit<?> lastFit;
+    // The usage was found in a reply, not given by the caller, so no call should fail over it.
+    private boolean isGleaned;
 
     Conversation(Client client, Remote remote, Options options) {
         this.client = client;
@@ -42,7 +45,7 @@ public final class Conversation {
             edits = new Edits();
             form = parts.getClass();
         }
-        var answer = exchange(parts);
+        var answer = exchange(parts, remote.newDeadline());
         var fit = new Fit<>(edits.view(parts, answer), answer);
         next.setCursor(fit.cursor()).clearFeedback();
         lastFit = fit;
@@ -51,7 +54,9 @@ public final class Conversation {
 
     /** As the other {@code send}, and finds the usage itself in a reply that is JSON text, a tree or a map. */
     public <T, R, E extends Exception> R send(Request<T> request, ProviderCall<T, R, E> provider) throws E {
-        return send(request, provider, Replies::usageOf);
+        R reply = send(request, provider, Replies::usageOf);
+        isGleaned = true;
+        return reply;
     }
 
     /**
@@ -90,6 +95,7 @@ public final class Conversation {
      *     number. Null is ignored.
      */
     public void reportUsage(Object usage) {
+        isGleaned &= usage == null;
         if (usage instanceof Number tokens) {
             next.setLastInputTokens(Math.toIntExact(tokens.longValue()));
         } else if (usage != null) {
@@ -111,8 +117,7 @@ public final class Conversation {
         return Optional.ofNullable(lastFit);
     }
 
-    private fitcontext.v1.Fit exchange(Parts<?> parts) {
-        var deadline = remote.newDeadline();
+    private fitcontext.v1.Fit exchange(Parts<?> parts, Deadline deadline) {
         BitSet bodies = uploads.changes(parts.messages());
         boolean withEnvelope = !uploads.hasEnvelope(parts.envelope());
         for (int trip = 1; trip <= TRIPS; trip++) {
@@ -124,6 +129,10 @@ public final class Conversation {
             } catch (FitContextException error) {
                 if (error.details().getOrDefault("field", "").startsWith("last_")) {
                     next.clearFeedback(); // Or it would fail every later call.
+                    if (isGleaned) {
+                        isGleaned = false;
+                        return exchange(parts, deadline);
+                    }
                 }
                 throw error;
             }

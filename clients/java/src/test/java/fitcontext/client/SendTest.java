@@ -72,6 +72,17 @@ class SendTest {
     }
 
     @Test
+    void usageThatCannotBeReadFailsACallOnlyIfTheCallerGaveIt() {
+        var request = Request.of(book(1));
+        var chat = CLIENT.conversation(ROOMY);
+        chat.send(request, body -> Map.of("usage", Map.of("total_tokens", 5)));
+        chat.send(request, body -> Map.of("usage", Map.of()));
+        chat.send(request, body -> Map.of("usage", Map.of()));
+        chat.reportUsage(Map.of());
+        assertEquals("MALFORMED", assertThrows(FitContextException.class, () -> chat.fit(request)).reason());
+    }
+
+    @Test
     void anOverflowIsFittedTighterAndSentAgain() throws Exception {
         try (var provider = Program.provider("--window", "4000")) {
             var chat = CLIENT.conversation(ROOMY);
