@@ -39,7 +39,8 @@ def proxy(stand_in, fitter, tmp_path_factory):
     config = yaml.safe_load(CONFIG)
     config["callback_settings"]["fitcontext"]["retries"] = 3
     config["router_settings"] = {"num_retries": 0, "context_window_fallbacks": [{"tiny": ["gpt"]}]}
-    for name, setting in {"unfitted": False, "tiny": {"budget": 200}, "roomy": {"budget": 100_000}}.items():
+    settings = {"unfitted": False, "tiny": {"budget": 200}, "roomy": {"budget": 100_000}, "usual": True, "wrong": 9_000}
+    for name, setting in settings.items():
         deployment = {"litellm_params": {"model": "openai/gpt-4o"}, "model_info": {"fitcontext": setting}}
         config["model_list"].append({"model_name": name} | deployment)
     with running_proxy(tmp_path_factory.mktemp("proxy"), config, fitter.server.target) as started:
@@ -167,6 +168,33 @@ def test_a_deployment_can_opt_out(provider, proxy):
     provider.window, body = 100_000, long_chat("unfitted")
     assert proxy.post(ROUTES["openai_chat"], json=body).is_success
     assert provider.last_request["messages"][-29]["content"] == chapter_text(1)
+
+
+def test_a_deployment_may_say_true_but_not_a_number(provider, proxy):
+    assert proxy.post(ROUTES["openai_chat"], json=long_chat("usual")).is_success
+    assert CLEARED in json.dumps(provider.last_request)
+    reply = proxy.post(ROUTES["openai_chat"], json=long_chat("wrong"))
+    assert "model_info.fitcontext must be true, false or a mapping" in reply.json()["error"]["message"]
+
+
+def claude_chat(proxy, **fields):
+    body = {"model": "claude", "messages": [{"role": "user", "content": "Read."}]}
+    return proxy.post(ROUTES["openai_chat"], json=body | fields)
+
+
+@pytest.mark.parametrize("held", [str, lambda text: [{"type": "text", "text": text}]], ids=["string", "blocks"])
+def test_a_chats_top_level_system_text_counts_and_is_sent(provider, proxy, held):
+    assert "new chat" in claude_chat(proxy, system=held(chapter_text(1, 3_000))).text
+    assert claude_chat(proxy, system=held("Be careful.")).is_success
+    assert json.dumps(provider.last_request["system"]).count("Be careful.") == 1
+
+
+def test_a_chats_tools_in_anthropics_shape_count_and_are_sent_as_they_came(provider, proxy):
+    tool, long = {"name": "read", "input_schema": {"type": "object"}}, chapter_text(1, 3_000)
+    for field in ({"description": long}, {"input_schema": {"description": long}}, {"input_examples": [{"a": long}]}):
+        assert "new chat" in claude_chat(proxy, tools=[tool | field]).text
+    assert claude_chat(proxy, tools=[tool]).is_success
+    assert provider.last_request["tools"] == [tool]
 
 
 def test_history_that_the_provider_holds_passes_with_a_warning(provider, proxy):

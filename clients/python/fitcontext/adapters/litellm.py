@@ -1,5 +1,6 @@
 """A hook for the LiteLLM proxy: list `fitcontext.adapters.litellm.hook` under `litellm_settings.callbacks`."""
 
+import json
 import logging
 from collections.abc import Mapping
 from contextlib import suppress
@@ -59,12 +60,16 @@ class FitContextHook(CustomLogger):
         if deployment.get("fitcontext") is False:
             details[_NOTE] = _Fitted(format, None)
             return None
-        options = self._settings.options(format, deployment.get("fitcontext") or {})
+        options = self._settings.options(format, deployment.get("fitcontext"))
+        if format == "openai_chat":
+            kwargs = _with_system_message(kwargs)
         body = {
             name: value
             for name in ("tools", "tool_choice", *_FIELDS[format].split())
             if (value := kwargs.get(name)) is not None
         }
+        if format == "openai_chat" and isinstance(body.get("tools"), list):
+            body["tools"] = list(map(_chat_tool, body["tools"]))
         model = deployment.get("base_model") or kwargs.get("base_model") or kwargs["model"]
         trail = _trail(kwargs, (model, repr(options)), body.get(messages_key(format)))
         conversation = self._steps.resume(
@@ -81,7 +86,7 @@ class FitContextHook(CustomLogger):
         if format == "openai_chat" and "litellm_logging_obj" in kwargs:
             # Where a stream reports no usage, LiteLLM counts the logged messages and passes that off as usage.
             kwargs["litellm_logging_obj"].update_messages(fit.body["messages"])
-        return {**kwargs, **fit.body, "model": kwargs["model"]}
+        return kwargs | {name: value for name, value in fit.body.items() if name not in ("model", "tools")}
 
     async def async_log_success_event(self, kwargs: Any, response_obj: Any, start_time: Any, end_time: Any) -> None:
         """The one hook that has the usage of every route, streamed or not."""
@@ -101,6 +106,24 @@ class FitContextHook(CustomLogger):
             with suppress(FitContextError):  # The provider's error is on its way to the caller in any case.
                 if (await self._client.classify_error(status, text)).kind is ErrorKind.CONTEXT_OVERFLOW:
                     self._steps.report(step, overflow=text)
+
+
+def _with_system_message(kwargs: dict[str, Any]) -> dict[str, Any]:
+    """LiteLLM passes a chat's top-level `system` on to the provider, but overwrites it if there is a system message."""
+    if not (kwargs.get("system") and isinstance(kwargs.get("messages"), list)):
+        return kwargs
+    folded = dict(kwargs)
+    folded["messages"] = [{"role": "system", "content": folded.pop("system")}, *kwargs["messages"]]
+    return folded
+
+
+def _chat_tool(tool: Any) -> Any:
+    """For counting alone: LiteLLM's chat route also serves tools in Anthropic's shape."""
+    if not (isinstance(tool, dict) and "input_schema" in tool):
+        return tool
+    examples = json.dumps(tool["input_examples"], ensure_ascii=False) if tool.get("input_examples") else ""
+    function = {"name": tool.get("name"), "description": f"{tool.get('description') or ''}{examples}"}
+    return {"type": "function", "function": function | {"parameters": tool["input_schema"]}}
 
 
 def _details(kwargs: Mapping[str, Any]) -> dict[str, Any]:

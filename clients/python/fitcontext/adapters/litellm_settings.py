@@ -35,7 +35,11 @@ class Settings:
             raise ValueError("fitcontext needs a budget: set callback_settings.fitcontext.budget or FITCONTEXT_BUDGET")
         self.options("openai_chat", {})  # So that a wrong option stops the proxy from starting.
 
-    def options(self, format: str, deployment: Mapping[str, Any]) -> FitOptions:
+    def options(self, format: str, deployment: object) -> FitOptions:
+        if deployment is None or deployment is True:
+            deployment = {}
+        if not isinstance(deployment, Mapping):
+            raise TypeError("model_info.fitcontext must be true, false or a mapping of options, such as budget")
         given = {**self._defaults, **deployment, "format": format}
         check_names(given, FitOptions)
         return _converted(given, FitOptions)  # type: ignore[no-any-return]
