@@ -11,7 +11,7 @@ from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, Tool
 from langchain_core.tools import StructuredTool
 from langchain_openai import ChatOpenAI
 
-from fitcontext import ContextTooLong
+from fitcontext import ContextTooLong, FitContextError
 from fitcontext.adapters.langchain import FitContextMiddleware
 from fitcontext.adapters.langchain_reading import Converter, part_of, ran_server_tool
 from tests.adapters.stand_in import CLEARED, chapter_text
@@ -137,6 +137,25 @@ def test_messages_are_not_kept_alive(remote):
     gc.collect()
     assert watcher() is None
     assert middleware._converter._known == {}
+
+
+@pytest.mark.parametrize(
+    ("option", "fields", "bound", "settings"),
+    [
+        ("use_previous_response_id", {"use_previous_response_id": True}, {}, {}),
+        ("previous_response_id", {"model_kwargs": {"previous_response_id": "resp_1"}}, {}, {}),
+        ("conversation", {"extra_body": {"conversation": "conv_1"}}, {}, {}),
+        ("conversation", {}, {"conversation": {"id": "conv_1"}}, {}),
+        ("previous_response_id", {}, {}, {"previous_response_id": "resp_1"}),
+        ("conversation", {}, {}, {"extra_body": {"conversation": "conv_1"}}),
+    ],
+)
+def test_history_that_the_provider_holds_is_refused(remote, option, fields, bound, settings):
+    model = ChatOpenAI(model="gpt-4o", api_key="unused", **fields).bind(**bound)
+    request = ModelRequest(model=model, messages=[HumanMessage("Go on.")], model_settings=settings)
+    with pytest.raises(FitContextError, match=f"^{option} ") as caught:
+        FitContextMiddleware(remote, budget=1_000).wrap_model_call(request, lambda _: ModelResponse([]))
+    assert (caught.value.reason, caught.value.details) == ("HISTORY_ON_SERVER", {"field": option})
 
 
 def test_a_wrong_option_fails_at_once(remote):

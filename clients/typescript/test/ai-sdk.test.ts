@@ -167,6 +167,21 @@ test("a server that is down is an error, and the model is not called", async (t)
   assert.equal((await provider.stats()).answered, 0);
 });
 
+test("history that the provider holds is refused, and the model is not called", async (t) => {
+  const provider = await startProvider();
+  t.after(provider.stop);
+  const model = wrapLanguageModel({
+    model: createOpenAI({ baseURL: provider.address, apiKey: "none" }).responses("gpt-4o"),
+    middleware: fitContext(client, { budget: 8000 }),
+  });
+  for (const [name, option] of Object.entries({ openai: "previousResponseId", azure: "conversation" })) {
+    const reply = generateText({ model, prompt: "Go on.", providerOptions: { [name]: { [option]: "id_1" } } });
+    await assert.rejects(reply, { reason: "HISTORY_ON_SERVER", message: new RegExp(`${name}.${option}`) });
+  }
+  await generateText({ model, prompt: "Hello.", providerOptions: { openai: { previousResponseId: null } } });
+  assert.equal((await provider.stats()).answered, 1);
+});
+
 async function readBook(t: TestContext, streams: boolean, budget: number, flags: string[]) {
   const provider = await startProvider(["--chapters", "12", "--window", "9000", ...flags]);
   t.after(provider.stop);

@@ -66,6 +66,9 @@ class FitContextMiddleware(AgentMiddleware[Any, Any, Any]):
         return self._client.conversation(format="typed", cursor=cursor, **self._options)
 
     def _fit(self, request: Request) -> tuple[Request, Step, int]:
+        if option := _stored_history_option(request):
+            problem = f"{option} leaves the history with the provider, where it cannot be fitted: send all of it"
+            raise FitContextError(problem, "HISTORY_ON_SERVER", {"field": option})
         messages = [request.system_message, *request.messages] if request.system_message else request.messages
         sent, model = list(self._converter.convert(messages)), _model_name(request)
         spoken = (message.fingerprint for message in sent if message.typed["role"] != "ROLE_SYSTEM")
@@ -101,6 +104,18 @@ def _model_name(request: Request) -> str:
     """Integrations name the field in three ways. A model with bound arguments passes the lookup on."""
     names = (getattr(request.model, field, None) for field in ("model_name", "model", "model_id"))
     return next((name for name in (request.model_settings.get("model"), *names) if name and isinstance(name, str)), "")
+
+
+def _stored_history_option(request: Request) -> str | None:
+    """With one of these, usage covers messages that were never seen here."""
+    if getattr(request.model, "use_previous_response_id", None):
+        return "use_previous_response_id"
+    own = (getattr(request.model, field, None) for field in ("kwargs", "model_kwargs", "extra_body"))
+    places = [place for place in (request.model_settings, *own) if isinstance(place, dict)]
+    places += [place["extra_body"] for place in places if isinstance(place.get("extra_body"), dict)]
+    return next(
+        (name for name in ("previous_response_id", "conversation") for place in places if place.get(name)), None
+    )
 
 
 def _thread_id() -> str | None:

@@ -3,6 +3,7 @@
 import type { LanguageModelMiddleware } from "ai";
 import type { Client } from "../client.js";
 import type { Conversation } from "../conversation.js";
+import { FitContextError } from "../errors.js";
 import type { FitOptions } from "../options.js";
 import type { Fit } from "../results.js";
 import { fromTyped } from "./from-typed.js";
@@ -33,6 +34,7 @@ export function fitContext(client: Client, options: MiddlewareOptions): Language
     specificationVersion: "v3",
 
     async transformParams({ params, model: { modelId } }) {
+      refuseStoredHistory(params);
       const typed = toTyped(params, modelId);
       const conversation = recent.continuing(modelId, typed.messages) ?? blank.fork();
       const fit = await conversation.fit(typed, { signal: params.abortSignal });
@@ -79,6 +81,17 @@ export function fitContext(client: Client, options: MiddlewareOptions): Language
       return { ...result, stream };
     },
   };
+}
+
+/** With one of these options, usage covers messages that were never seen here. */
+function refuseStoredHistory({ providerOptions = {} }: Params): void {
+  for (const [provider, options] of Object.entries(providerOptions)) {
+    const option = ["previousResponseId", "conversation"].find((name) => options?.[name]);
+    if (!option) continue;
+    const field = `providerOptions.${provider}.${option}`;
+    const problem = `${field} leaves the history with the provider, where it cannot be fitted: send all of it`;
+    throw new FitContextError(problem, "HISTORY_ON_SERVER", { field });
+  }
 }
 
 /** The usage of a call in which the provider ran a tool covers more than the prompt. */
