@@ -106,6 +106,21 @@ test("a shortened result keeps the image that fits", async () => {
   assert.equal(kept, image);
 });
 
+test("a file id in place of data counts as an address", async () => {
+  const fit = fitter({ budget: 100_000 });
+  const tokens = async (data: unknown) =>
+    (await fit([{ role: "user", content: [{ type: "file", mediaType: "application/pdf", data }] } as Message])).tokens;
+  const expected = await tokens(new URL("https://example.com/a.pdf"));
+  for (const id of [
+    "file-abc123def456ghi789jkl012",
+    "file-6F2ksmvXxt4VdoqmHRw6kL",
+    "assistant-6F2ksmvXxt4VdoqmHRw6kLa",
+  ]) {
+    assert.equal(await tokens(id), expected);
+    assert.equal(await tokens({ type: "data", data: id }), expected); // As version 7 holds it.
+  }
+});
+
 test("the notes join messages that keep their files and options", async () => {
   const file = { type: "file", mediaType: "image/png", data: Buffer.from(PIXEL, "base64"), filename: "a.png" } as const;
   const prompt: Message[] = [

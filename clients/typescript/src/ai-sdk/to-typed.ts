@@ -35,10 +35,8 @@ function typedPart(part: Part | TaggedFile): TypedPart<Text> {
       return { text: part.text };
     case "reasoning":
       return { reasoning: { text: part.text, signature: signatureIn(part.providerOptions) } };
-    case "file": {
-      const source = part.data instanceof URL ? { uri: part.data.href } : { data: part.data };
-      return { media: { mime_type: part.mediaType, ...source } };
-    }
+    case "file":
+      return { media: { mime_type: part.mediaType, ...sourceOf(part.data) } };
     case "tool-call":
       return { tool_call: { id: part.toolCallId, name: part.toolName, arguments_json: new JsonString(part.input) } };
     case "tool-result": {
@@ -82,7 +80,7 @@ function typedFile({ mediaType, data }: TaggedFile): TypedPart {
   const mime_type = mediaType.includes("/") ? mediaType : `${mediaType}/*`;
   switch (data.type) {
     case "data":
-      return { media: { mime_type, data: data.data } };
+      return { media: { mime_type, ...sourceOf(data.data) } };
     case "url":
       return { media: { mime_type, uri: String(data.url) } };
     case "reference":
@@ -90,6 +88,12 @@ function typedFile({ mediaType, data }: TaggedFile): TypedPart {
     case "text":
       return { text: data.text };
   }
+}
+
+/** OpenAI and Azure take a file's id in place of its base64. */
+function sourceOf(data: URL | Uint8Array | string) {
+  const isAddress = data instanceof URL || (typeof data === "string" && /^(file|assistant)-/.test(data));
+  return isAddress ? { uri: String(data) } : { data };
 }
 
 /** Each provider has its own name for the signature or encrypted content, and it dwarfs the other options. */
