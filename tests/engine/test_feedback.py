@@ -1,9 +1,11 @@
 """What the provider reports corrects the count, and an overflow lowers the ceiling."""
 
+import json
+
 import pytest
 
 from fitcontext import ContextTooLong, FitContextError, Stage
-from tests.support.chats import SCRIPT, rounds, user
+from tests.support.chats import SCRIPT, round_of, rounds, user
 from tests.support.dialects import DIALECTS
 
 
@@ -95,3 +97,34 @@ def test_usage_for_a_result_shortened_far_below_its_cap_lets_no_later_view_pass_
         real = client.estimate(conversation.fit(history).body, **SCRIPT).tokens
         assert real <= 20_000
         conversation.report(real)
+
+
+def round_with(number, block):
+    return [round_of(number)[0], round_of(number)[1] | {"content": [block]}]
+
+
+def test_a_discount_on_media_that_cannot_be_sized_is_not_given_to_text(client):
+    screenshot = {"type": "image_url", "image_url": {"url": "https://example.invalid/shot.png"}}
+    conversation, history = client.conversation(budget=40_000, **SCRIPT), user("task")
+    for number in range(21):
+        history += round_with(number, screenshot) if number < 20 else round_of(number, result=50_000)
+        view = conversation.fit(history).body
+        real = client.estimate(view, **SCRIPT).tokens - 900 * json.dumps(view).count("shot.png")
+        assert real <= conversation.last_fit.tokens <= 40_000
+        conversation.report(real)
+
+
+def test_a_low_report_for_text_alone_is_believed(client):
+    conversation = client.conversation(budget=40_000, **SCRIPT)
+    conversation.fit(user("task", 10_000))
+    assert conversation.fit(user("task", 10_000), usage=6_000).tokens == 6_000
+
+
+@pytest.mark.parametrize("feedback", [{"overflow": "prompt is too long: 450000 tokens > 200000"}, {"usage": 190_000}])
+def test_a_file_that_costs_more_than_the_whole_budget_is_cut_and_the_conversation_goes_on(client, feedback):
+    conversation = client.conversation(budget=100_000, **SCRIPT)
+    history = user("task") + round_with(0, {"type": "file", "file": {"file_id": "long-pdf"}})
+    assert conversation.fit(history).stage is Stage.NONE
+    assert "long-pdf" not in json.dumps(conversation.fit(history, **feedback).body)
+    history += rounds(1, start=1)
+    assert conversation.fit(history).body[-1] is history[-1]

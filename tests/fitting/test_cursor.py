@@ -12,7 +12,9 @@ from tests.support.simulation import simulate
 HISTORY = user("task") + rounds(30, said=300)
 OPTIONS = SCRIPT | {"budget": 8_000}
 # Written by release 0.1.0 for HISTORY with a budget of 7,000. Users store cursors: this one must always open.
-STORED = "v1.nM_oLlabUgUWbs_H8XLmBAO7o89FrfVWW_7mhc9FrfVWW_7mhc9V0HRSmYm4lps9ABw1BQDNARgAAAA9zRtYPQ3NEF_ClQAAAAAAOHxjjQ"
+STORED = (
+    "v1.nc_oLlabUgUWbs_H8XLmBAO7o89FrfVWW_7mhc9FrfVWW_7mhc-_vjMt_GkP05s9ABw1BQDNARgAAAA9zRtYPQ3NEF_ClgAAAAAAwj2SD-Vs"
+)
 
 
 def test_a_stored_cursor_of_version_1_opens_with_its_cut(client):

@@ -2,6 +2,7 @@
 
 import json
 import random
+import tracemalloc
 from base64 import b64encode, encodebytes
 
 import pytest
@@ -58,3 +59,17 @@ def test_a_list_of_long_paths_is_not_taken_for_base64():
     ]
     text = abridge("\n".join(paths), 2_000)
     assert text.startswith(paths[0]) and text.endswith(paths[-1]) and len(text) > 1_900
+
+
+@pytest.mark.parametrize("kind", [list, dict])
+@pytest.mark.parametrize("held_as", [str, json.loads])
+def test_json_of_megabytes_is_cut_as_text_in_little_memory(kind, held_as):
+    series = f"[1,{'0.5,' * 1_000_000}2]"
+    given = held_as(series if kind is list else f'{{"series":{series}}}')
+    tracemalloc.start()
+    text = abridge(whole_value([given]), 2_000)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert type(json.loads(text)) is kind
+    assert "[1,0.5" in text and "0.5,2]" in text and len(text) < 2_200
+    assert peak < 5 * len(series)

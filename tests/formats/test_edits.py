@@ -1,7 +1,10 @@
 """Details of single formats that an edit must keep."""
 
+import random
+
 from google.genai import types
 
+from fitcontext_service.formats import json_text
 from tests.support.chats import text
 
 SCRIPT = {"tokenizer": "script"}
@@ -52,3 +55,12 @@ def test_an_uploaded_file_in_geminis_contents_is_media(client):
     part = types.Part.from_uri(file_uri=file.uri, mime_type=file.mime_type)
     as_file, as_part = (client.estimate({"contents": ["What is it?", each]}, format="gemini") for each in (file, part))
     assert as_file.tokens == as_part.tokens > 10_000
+
+
+def test_numbers_keep_their_spelling():
+    rng = random.Random(0)
+    numbers = [repr(rng.uniform(-10, 10) * 10 ** rng.randint(-20, 20)) for _ in range(5_000)]
+    numbers += ["0.0001", "0.00001", "1.50", "-0.0", "1E5", "1e400", "9999999999999998.0", "0.1234567890123456789012"]
+    for last in ('""', '"\\ud83d"'):  # A lone surrogate takes the other parser.
+        raw = f"[{','.join(numbers)},{last}]".encode()
+        assert json_text.dump(json_text.load(raw)) == raw

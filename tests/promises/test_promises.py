@@ -169,6 +169,15 @@ def test_plain_mode_gives_what_delta_mode_gives(client, format):
             assert (json.loads(fit.request_json), fit.cursor) == (step.view, step.fit.cursor)
 
 
+@pytest.mark.parametrize("format", JSON_DIALECTS)
+def test_plain_mode_keeps_the_messages_when_only_the_notice_is_added(client, format):
+    request = DIALECTS[format].request("Be brief.", DIALECTS[format].user("Half an emoji: \ud83d"))
+    conversation = {"format": f"FORMAT_{format.upper()}", "request_json": json.dumps(request)}
+    plain = pb.FitContextRequest(conversation=conversation, budget=10_000, policy={"agent_notice": True})
+    view = json.loads(client._transport._handlers.FitContext(plain, Call()).fit.request_json)
+    assert view == client.fit(request, format=format, budget=10_000, agent_notice=True).body
+
+
 @every_format
 def test_no_text_is_kept(format):
     client, run = Client(), simulate(format, 1)

@@ -24,6 +24,7 @@ class ResultFacts(Struct, frozen=True, array_like=True, gc=False):
     text_bytes: int
     media: tuple[Media, ...]
     media_only: bool
+    loads_tools: bool
 
 
 class Facts(Struct, frozen=True, array_like=True, gc=False):
@@ -55,6 +56,7 @@ class Facts(Struct, frozen=True, array_like=True, gc=False):
     bond: Bond
     pinned: bool
     compacts: bool
+    cites_by_index: bool
     has_notice: bool
 
 
@@ -104,7 +106,10 @@ def _facts(reading: Reading, size: int, counts: Iterator[int], tokenizer: Tokeni
         media = measure_attachments(result.media, tokenizer) if result.media else ()
         attachments = attachments + result.media if media else attachments
         result_tokens = sum(islice(counts, len(result.texts)))
-        results.append(ResultFacts(answers[-1], result_tokens, _size(result.texts), media, result.media_only))
+        text_bytes = _size(result.texts)
+        results.append(
+            ResultFacts(answers[-1], result_tokens, text_bytes, media, result.media_only, bool(result.loads))
+        )
     calls, tools = zip(*reading.calls, strict=True) if reading.calls else ((), ())
     has_reasoning = bool(reading.reasoning or reading.sealed)
     return Facts(
@@ -134,8 +139,9 @@ def _facts(reading: Reading, size: int, counts: Iterator[int], tokenizer: Tokeni
         steers=reading.steers,
         ends_message=reading.ends_message,
         bond=reading.bond,
-        pinned=reading.pinned or bool(reading.loads),  # Later calls need the tools that it loads.
+        pinned=reading.pinned,
         compacts=reading.compacts,
+        cites_by_index=reading.cites_by_index,
         has_notice=reading.role is Role.SYSTEM and any(AGENT_NOTICE in text for text in reading.texts),
     )
 

@@ -8,7 +8,7 @@ from fitcontext_service.counting.facts import Facts, ResultFacts
 from fitcontext_service.counting.media import Detail, Media, MediaKind
 from fitcontext_service.counting.models import Model
 from fitcontext_service.counting.tokenizers import Tokenizer
-from fitcontext_service.fitting.item import Item, Result, Role
+from fitcontext_service.fitting.item import NO_CALLS, Item, Result, Role
 from fitcontext_service.fitting.load import Load, pack
 from fitcontext_service.formats.json_text import dump, dumps
 
@@ -35,7 +35,8 @@ def price(facts: Facts, model: Model, protected_tools: frozenset[int] = frozense
     load = pack(tokens, facts.size + 1)
     for media in facts.media:
         load += media_load(model, media) - pack(0, media.size)
-    results = tuple([_result(result, model) for result in facts.results])
+    pinned = pinned or facts.pinned
+    results = tuple([_result(result, model, pinned) for result in facts.results])
     for result, result_facts in zip(results, facts.results, strict=True):
         load += result.text_tokens + model.result_tokens
         if result.media:
@@ -51,9 +52,11 @@ def price(facts: Facts, model: Model, protected_tools: frozenset[int] = frozense
         load += always
         if model.reasoning_bound and facts.role is Role.MODEL:
             bound_reasoning = pack(always, facts.reasoning_size + facts.sealed_size) - _NO_REPLY * facts.only_reasoning
-    protected: tuple[int, ...] = ()
+    protected = NO_CALLS
     if protected_tools:
-        protected = tuple(call for call, tool in zip(facts.calls, facts.tools, strict=True) if tool in protected_tools)
+        protected = frozenset(
+            call for call, tool in zip(facts.calls, facts.tools, strict=True) if tool in protected_tools
+        )
     return Item(
         facts.role,
         load,
@@ -66,12 +69,19 @@ def price(facts: Facts, model: Model, protected_tools: frozenset[int] = frozense
         bound_reasoning,
         facts.only_reasoning,
         facts.bond,
-        facts.pinned or pinned,
+        pinned or bool(facts.loads),  # Later calls need the tools that it loads.
         facts.compacts,
         facts.continues,
         facts.steers,
         facts.ends_message,
+        facts.cites_by_index,
     )
+
+
+def guessed_tokens(facts: Facts, model: Model) -> int:
+    """The price of the media whose real price may be far lower: PDFs, and any that cannot be sized."""
+    every = [*facts.media, *(media for result in facts.results for media in result.media)]
+    return sum(_media_tokens(model, each) for each in every if each.tokens is None and not (each.width or each.seconds))
 
 
 @lru_cache(maxsize=256)
@@ -91,10 +101,10 @@ def media_load(model: Model, media: Media) -> Load:
     return pack(tokens, media.size, max(media.pages, 1))
 
 
-def _result(facts: ResultFacts, model: Model) -> Result:
+def _result(facts: ResultFacts, model: Model, pinned: bool) -> Result:
     media = tuple([media_load(model, media) for media in facts.media])
     stand_in = media_load(model, _BLANK_IMAGE) if facts.media_only else 0
-    return Result(facts.call, facts.tokens, facts.text_bytes, media, stand_in)
+    return Result(facts.call, facts.tokens, facts.text_bytes, media, stand_in, pinned or facts.loads_tools)
 
 
 def _media_tokens(model: Model, media: Media) -> int:

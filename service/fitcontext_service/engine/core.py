@@ -76,6 +76,7 @@ class Engine:
 
         rewriter, new_edits = Rewriter(conversation.format, order.policy, setting.tokenizer), {}
         for id, piece in pieces.items():
+            conversation.call.checkpoint()
             new_edits[id] = rewriter.write(piece, conversation.bodies)
         if notice and writes_notice and conversation.envelope:
             envelope = json_text.load(conversation.envelope)

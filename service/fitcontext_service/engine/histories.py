@@ -11,13 +11,13 @@ from dataclasses import dataclass, field
 
 from fitcontext_service.cache.memory import MemoryCache
 from fitcontext_service.counting.facts import name_hash
-from fitcontext_service.counting.prices import note_load, price
+from fitcontext_service.counting.prices import guessed_tokens, note_load, price
 from fitcontext_service.engine.catalog import Catalog, Setting
 from fitcontext_service.engine.conversation import DIGEST_SIZE, Conversation
 from fitcontext_service.engine.views import View
 from fitcontext_service.fitting.cut import Cut
 from fitcontext_service.fitting.ledger import CHECKPOINT_MESSAGES, Clearing, Ledger
-from fitcontext_service.fitting.load import Load, pack, tokens_of
+from fitcontext_service.fitting.load import Load, has_media, pack, tokens_of
 from fitcontext_service.fitting.policy import Policy
 from fitcontext_service.formats import FORMATS
 from fitcontext_service.formats.recognition import wrong_format
@@ -37,6 +37,7 @@ class History:
     loads: list[tuple[int, tuple[int, ...]]] = field(default_factory=list)  # Messages that load deferred tools.
     server_tool_runs: list[int] = field(default_factory=list)
     parts: list[int] = field(default_factory=lambda: [0])  # Calls, results and media before each message.
+    guessed: list[int] = field(default_factory=lambda: [0])  # Tokens of media priced high, before each message.
     # Work that the next call will most likely repeat, each good while the messages that it read stay the same.
     view: View | None = None
     fold: tuple[Hashable, int, Cut] | None = None
@@ -90,6 +91,7 @@ class Histories:
         new, history.counted = self._catalog.facts(conversation, setting, start)
         history.digests = b""  # Until the rest agrees with them, so that a fault in between files nothing.
         del history.loads[bisect_left(history.loads, (start,)) :], history.parts[start + 1 :]
+        del history.guessed[start + 1 :]
         del history.server_tool_runs[bisect_left(history.server_tool_runs, start) :]
         items = []
         for index, facts in enumerate(new, start):
@@ -97,6 +99,8 @@ class Histories:
                 conversation.call.checkpoint()
             items.append(price(facts, setting.model, protected, index in pins))
             history.parts.append(history.parts[-1] + len(facts.calls) + len(facts.results))
+            guessed = guessed_tokens(facts, setting.model) if has_media(items[-1].load) else 0
+            history.guessed.append(history.guessed[-1] + guessed if guessed else history.guessed[-1])
             if facts.loads:
                 history.loads.append((index, facts.loads))
             if facts.ran_server_tool:

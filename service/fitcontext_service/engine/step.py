@@ -67,12 +67,16 @@ class Step:
         policy, format = order.policy, conversation.format
         has_notice = history.has_notice if format.system_in_messages else setting.envelope.has_notice
         self.adds_notice = policy.agent_notice and not has_notice
-        fixed = history.envelope_load(setting)
-        self.whole = fixed + self.ledger.whole(self.end)
+        self.fixed = history.envelope_load(setting)
+        self.whole = self.fixed + self.ledger.whole(self.end)
         if self.adds_notice:
-            fixed += self._added_load(AGENT_NOTICE) + setting.model.message_tokens
+            self.fixed += self._added_load(AGENT_NOTICE) + setting.model.message_tokens
+        self._aim(self._correction())
 
-        self.meter = self._meter(self._correction())
+    def _aim(self, correction: Correction) -> None:
+        """Sets the limits that follow from the budget and from what the provider's reports have taught."""
+        setting, order, policy = self.setting, self.order, self.order.policy
+        self.meter = self._meter(correction)
         self.budget = min(order.budget, self.meter.correction.ceiling or order.budget)
         max_media = setting.model.max_media_count if policy.max_media_count is None else policy.max_media_count
         max_bytes = policy.max_request_bytes or setting.model.max_request_bytes
@@ -81,10 +85,10 @@ class Step:
             self.ledger,
             policy,
             pack(max(max_tokens, 0), max_bytes, max_media),
-            fixed,
+            self.fixed,
             self._added_load(policy.trimmed_note),
-            format.system_needs_reply,
-            conversation.call.checkpoint,
+            self.conversation.format.system_needs_reply,
+            self.conversation.call.checkpoint,
         )
 
     def take(self) -> Outcome:
@@ -92,10 +96,16 @@ class Step:
         try:
             cut, cut_budget = self._plan(held)
         except DoesNotFit as error:
-            raise self._too_long(error.least) from None
+            correction = self.meter.correction
+            if correction.reported <= correction.estimated or correction.in_proportion:
+                raise self._too_long(error.least) from None
+            # Taken for a hidden prompt, the excess would refuse every later call. It may be in a file, which can go.
+            self._aim(replace(correction, in_proportion=True))
+            return self.take()
         view = self._view(cut)
         changed = self._prefix_changed(view)
-        if self.setting.model.reasoning_bound and (stale := self._with_stale_reasoning(cut, held, changed)) != cut:
+        binds = self.setting.model.reasoning_bound or self.ledger.citers
+        if binds and (stale := self._with_stale_reasoning(cut, held, changed)) != cut:
             cut, view = stale, self._view(stale)
             changed = self._prefix_changed(view)
 
@@ -114,6 +124,7 @@ class Step:
             view_estimate=estimate,
             has_notice=self.adds_notice,
             correction=self.meter.correction,
+            edited_at=self._edited_at() or ((cut.made_at or self.end) if cut.stale_until else 0),
         )
         status = CursorStatus.MISMATCH if self.order.cursor else CursorStatus.ABSENT
         return Outcome(
@@ -142,7 +153,12 @@ class Step:
             return planner.plan(held or UNCUT), self.budget
         if last is None or held is None or (planner.policy.stable and self.budget >= last.cut_budget * _BUDGET_RISE):
             return planner.plan(*self._fold()), self.budget
-        cut = planner.plan(held, last.history_length if self._history_is_as_it_was() else held.made_at)
+        since = held.made_at
+        if self._history_is_as_it_was():
+            since = last.history_length
+            if self.ledger.may_be_one_output(since):  # No call was fitted in between, so the model has seen none of it.
+                planner.last_output, since = since, self.end
+        cut = planner.plan(held, since)
         return cut, last.cut_budget if cut == held else self.budget
 
     def _fold(self) -> tuple[Cut, int]:
@@ -156,14 +172,20 @@ class Step:
         return cut, since
 
     def _with_stale_reasoning(self, cut: Cut, held: Cut | None, prefix_changed: bool) -> Cut:
-        """Reasoning stays only if it is known to have been produced after this very prefix."""
+        """Reasoning and citations stay only if they are known to have been produced after this very prefix."""
         last = self.last
         if last and last.has_notice != self.adds_notice:
             return replace(cut, stale_from=0, stale_until=self.end)
+        if not cut.stale_until and (edited_at := self._edited_at()):  # The caller went back to before the last cut.
+            return replace(cut, stale_from=edited_at, stale_until=self.end)
         if not cut.stale_until or (cut == held and not (prefix_changed and self._history_is_as_it_was())):
             return cut
         earlier = last.cut.stale_from if last and last.cut.stale_until else cut.stale_from
         return replace(cut, stale_from=min(cut.stale_from, earlier), stale_until=self.end)
+
+    def _edited_at(self) -> int:
+        """From where on this history has outputs that answered an edited view, or 0."""
+        return self.last.edited_at if self.last and self.last.edited_at < self.end else 0
 
     def _view(self, cut: Cut) -> View:
         policy, format = self.order.policy, self.conversation.format
@@ -191,7 +213,10 @@ class Step:
         # A shortened result is priced at its cap and may be far below it. Clearing it would free less than it seems to.
         least_believed = self._meter(correction).tokens(last.view_estimate) if last.cut.shorten_tokens else 0
         if reported and reported > least_believed and not covers_more:
-            correction = correction.after_report(last.view_estimate, reported)
+            # What a report saves on media that is priced high must not be credited to the text beside it.
+            guessed = self.history.guessed[min(last.history_length, self.end)]
+            unlearnt = self._meter(Correction()).tokens(last.view_estimate)
+            correction = correction.after_report(last.view_estimate, max(reported, min(reported + guessed, unlearnt)))
         if overflow:
             refused = self._meter(correction).tokens(last.view_estimate)
             correction = correction.after_overflow(refused, self._input_limit(overflow, refused))

@@ -24,6 +24,7 @@ class Correction(Struct, frozen=True, array_like=True):
     estimated_steps: Count = 0  # The sums of the changes from report to report, which give the scale.
     reported_steps: Count = 0
     ceiling: Count = 0  # If set, it stands in for a higher budget.
+    in_proportion: bool = False  # What the report has above the estimate is in the messages, and goes with them.
 
     def after_report(self, estimated: int, reported: int) -> "Correction":
         ours, theirs = self.estimated_steps, self.reported_steps
@@ -57,6 +58,8 @@ class Meter(Struct, frozen=True):
         if change >= 0:
             return known.reported + ceil(change * (1 + self.margin))
         in_proportion = known.reported * estimate / known.estimated
+        if known.in_proportion:
+            return ceil(max(in_proportion, min(estimate + self.extra_tokens, known.reported)))
         return ceil(max(known.reported + change / (1 + self.margin), in_proportion))
 
 

@@ -30,6 +30,7 @@ class Cursor(Struct, frozen=True, array_like=True):
     view_estimate: Count
     has_notice: bool
     correction: Correction
+    edited_at: Count = 0  # If set, the history's length at the first view that had an edit.
 
 
 _decoder = msgpack.Decoder(Cursor)

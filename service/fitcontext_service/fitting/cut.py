@@ -56,8 +56,8 @@ def _kept_in_gap(ledger: Ledger, cut: Cut) -> set[int]:
     """The units that stay between the earliest and the newest, closed under what each one needs."""
     wanted = ledger.pinned[: bisect_left(ledger.pinned, cut.keep_from)]
     wanted += ledger.turns[:1]
-    wanted += _last_before(ledger.turns, cut.keep_from + 1)
-    wanted += _last_before(ledger.tasks, cut.keep_from + 1)
+    wanted += last_before(ledger.turns, cut.keep_from + 1)
+    wanted += last_before(ledger.tasks, cut.keep_from + 1)
     if ledger.items[0].role is Role.SYSTEM:
         wanted.append(0)
     if cut.keep_until:
@@ -67,7 +67,7 @@ def _kept_in_gap(ledger: Ledger, cut: Cut) -> set[int]:
         requests = ledger.requests[cut.requests_from : until]
         wanted += [index for index in requests if ledger.request_tokens(index, cut.made_at) <= cut.request_tokens]
         # Words beside a result open no turn, yet the newest may be the task now.
-        wanted += [index for index in _last_before(ledger.requests, cut.keep_from) if ledger.items[index].steers]
+        wanted += [index for index in last_before(ledger.requests, cut.keep_from) if ledger.items[index].steers]
     if ledger.ties:
         wanted += _callers(ledger, cut.keep_from, cut.made_at)
         for unit in ledger.units[: bisect_left(ledger.units, cut.keep_until)]:
@@ -94,13 +94,13 @@ def _turn_frame(ledger: Ledger, unit: int, end: int) -> list[int]:
     if ledger.items[unit].role is not Role.MODEL and not ledger.items[unit].ends_message:
         return []
     following = bisect_right(ledger.turns, unit)
-    frame = _last_before(ledger.turns, unit + 1)
+    frame = last_before(ledger.turns, unit + 1)
     if following < len(ledger.turns) and ledger.turns[following] < end:
         frame.append(ledger.turns[following] - 1)
     return frame
 
 
-def _last_before(indexes: list[int], end: int) -> list[int]:
+def last_before(indexes: list[int], end: int) -> list[int]:
     position = bisect_left(indexes, end)
     return indexes[max(position - 1, 0) : position]
 

@@ -6,6 +6,8 @@ from msgspec import Struct
 
 from fitcontext_service.fitting.load import Load, pack
 
+NO_CALLS = frozenset[int]()
+
 
 class Role(IntEnum):
     SYSTEM = 0  # Instructions, and other state that stands alone. Always kept.
@@ -30,6 +32,7 @@ class Result(Struct, frozen=True, gc=False):
     text_bytes: int
     media: tuple[Load, ...] = ()
     stand_in: Load = 0  # What replaces the media, in a result that may hold nothing else.
+    stays_whole: bool = False
 
     @property
     def load(self) -> Load:
@@ -41,7 +44,7 @@ class Item(Struct, frozen=True, gc=False):
     load: Load
     fingerprint: bytes  # Eight bytes. Blind to key order and cache marks.
     calls: tuple[int, ...] = ()
-    protected_calls: tuple[int, ...] = ()  # Their results are never cleared.
+    protected_calls: frozenset[int] = NO_CALLS  # Their results are never cleared.
     answers: tuple[int, ...] = ()  # The calls that it cannot be parted from.
     results: tuple[Result, ...] = ()
     turn_tokens: int = 0  # Reasoning that the provider reads only until the next turn opens. Not in `load`.
@@ -53,3 +56,4 @@ class Item(Struct, frozen=True, gc=False):
     continues: bool = False  # Straight after a user message, it is one more part of that.
     steers: bool = False  # Beside its results it holds words of the user's.
     ends_message: bool = False  # No later user message may be joined to it, as a limit for one message might be passed.
+    cites_by_index: bool = False  # It names sources by their place in the request, which an edit may shift.

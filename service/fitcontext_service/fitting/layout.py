@@ -8,7 +8,7 @@ from enum import Enum, auto
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from fitcontext_service.fitting.cut import Cut, Spans, cleared_range, kept_spans
+from fitcontext_service.fitting.cut import Cut, Spans, cleared_range, kept_spans, last_before
 from fitcontext_service.fitting.item import Bond, Role
 from fitcontext_service.fitting.ledger import Ledger
 from fitcontext_service.fitting.shortening import Shortening, shortenings
@@ -31,6 +31,7 @@ class Change(NamedTuple):
     add_note: bool = False
     add_notice: bool = False
     moved: bool = False
+    strip_citations: bool = False
 
 
 UNCHANGED = Change()
@@ -94,8 +95,11 @@ def _changes(ledger: Ledger, cut: Cut, spans: Spans) -> defaultdict[int, Change]
         cleared = ledger.clearable[slice(*cleared_range(ledger, cut, start, stop))]
         for index, results in groupby(cleared, key=lambda result: result[0]):
             changes[index] = Change(cleared=tuple(place for _, place in results))
-        for index in _stale(ledger, max(start, cut.stale_from), min(stop, cut.stale_until)):
+        start, stop = max(start, cut.stale_from), min(stop, cut.stale_until)
+        for index in _stale(ledger, start, stop):
             changes[index] = Change(strip_reasoning=True)
+        for index in ledger.citers[bisect_left(ledger.citers, start) : bisect_left(ledger.citers, stop)]:
+            changes[index] = changes[index]._replace(strip_citations=True)
     for index, shortened in groupby(shortenings(ledger, cut), key=lambda result: result[0]):
         changes[index] = Change(shortened=tuple((place, how) for _, place, how, _ in shortened))
     return changes
@@ -106,12 +110,16 @@ def _stale(ledger: Ledger, start: int, stop: int) -> Iterator[int]:
     for unit in ledger.rounds[bisect_left(ledger.rounds, start) : bisect_left(ledger.rounds, stop)]:
         end = ledger.unit_end(unit, stop)
         if bisect_left(ledger.firm, unit) == bisect_left(ledger.firm, end):
-            after_reasoning = False
             for index in range(unit, end):
                 item = ledger.items[index]
-                if item.bound_reasoning is not None or (after_reasoning and item.bond is Bond.LOOSE):
-                    after_reasoning = True
+                if item.bound_reasoning is not None or (item.bond is Bond.LOOSE and _follows_bound(ledger, index)):
                     yield index
+
+
+def _follows_bound(ledger: Ledger, index: int) -> bool:
+    """Whether the last reasoning of the turn is bound to its prefix."""
+    thoughts = last_before(ledger.thoughts, index)
+    return any(at >= ledger.turn_of(index) and ledger.items[at].bound_reasoning is not None for at in thoughts)
 
 
 def _without_emptied(

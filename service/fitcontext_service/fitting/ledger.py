@@ -58,8 +58,10 @@ class Ledger:
         self.systems: list[int] = []
         self.pinned: list[int] = []
         self.firm: list[int] = []
+        self.thoughts: list[int] = []  # Messages that hold only reasoning.
+        self.citers: list[int] = []
         self.compactions: list[int] = []
-        # Messages that answer a call of an earlier unit (async and server tools, approvals), with that unit.
+        # Messages that need an earlier unit, with that unit. Most answer its call: async and server tools, approvals.
         self.ties: list[tuple[int, int]] = []
         self.late_answers: dict[int, list[int]] = {}
         self.saving: Saving | None = None
@@ -102,6 +104,11 @@ class Ledger:
         position = bisect_left(self.rounds, end)
         return self.rounds[position - 1] if position else 0
 
+    def may_be_one_output(self, start: int) -> bool:
+        """Whether the rounds from `start` on are reasoning and then only calls that can depend on it."""
+        later = [self.items[unit] for unit in self.units[bisect_right(self.units, start) :]]
+        return bool(later) and self.items[start].only_reasoning and all(item.bond and item.calls for item in later)
+
     def whole(self, end: int) -> Load:
         """The load of the first `end` messages, uncut."""
         return self.load[end] + self.turn_tokens[end] - self.turn_tokens[self.turn_of(end - 1)]
@@ -137,6 +144,8 @@ class Ledger:
             self._sum(item, counted=index >= counted_from)
             for call in item.calls:
                 callers[call] = index
+            if item.bond and item.calls:
+                self._tie_to_reasoning(index)
             if item.answers:
                 self._tie(index, item, caller_of)
                 self._add_results(index, item, caller_of, counted=index >= counted_from)
@@ -169,6 +178,10 @@ class Ledger:
             self.pinned.append(index)
         if item.bond is Bond.FIRM:
             self.firm.append(index)
+        if item.only_reasoning:
+            self.thoughts.append(index)
+        if item.cites_by_index:
+            self.citers.append(index)
 
     def _follows_results(self) -> bool:
         """Whether nothing but a tool's images has come since the last results."""
@@ -199,12 +212,17 @@ class Ledger:
                 self.ties.append((index, unit))
                 self.late_answers.setdefault(unit, []).append(index)
 
+    def _tie_to_reasoning(self, index: int) -> None:
+        """Some agents put each result straight after its call, so a call may share an earlier round's reasoning."""
+        if self.thoughts and self.turn_of(index) < self.thoughts[-1] < self.units[-1]:
+            self.ties.append((index, self.unit_of(self.thoughts[-1])))
+
     def _add_results(self, index: int, item: Item, caller_of: Callable[[int], int | None], counted: bool) -> None:
         for place, result in enumerate(item.results):
             load, cleared = result.load, self.clearing.note + result.stand_in
             tokens = tokens_of(load)
             self.result_load.append(self.result_load[-1] + load)
-            if tokens > self.clearing.above_tokens + tokens_of(result.stand_in) and not item.pinned:
+            if tokens > self.clearing.above_tokens + tokens_of(result.stand_in) and not result.stays_whole:
                 caller = caller_of(result.call)
                 if caller is None or result.call not in self.items[caller].protected_calls:
                     self.clearable.append((index, place))
@@ -221,10 +239,11 @@ class Ledger:
         for sums in (self.load, self.system_load, self.turn_tokens, self.bound_reasoning, self.results_before):
             del sums[length + 1 :]
         places = self.units, self.turns, self.tasks, self.requests, self.rounds, self.answers
-        for indexes in (*places, self.systems, self.pinned, self.firm):
+        for indexes in (*places, self.systems, self.pinned, self.firm, self.thoughts, self.citers):
             del indexes[bisect_left(indexes, length) :]
         while self.ties and self.ties[-1][0] >= length:
-            self.late_answers[self.ties.pop()[1]].pop()
+            late = self.late_answers.get(self.ties.pop()[1], [])
+            del late[bisect_left(late, length) :]
 
 
 def _uncounted(load: Load) -> Load:

@@ -44,6 +44,7 @@ class Planner:
     trimmed_note: Load = 0
     system_needs_reply: bool = False  # A system message may stand only just before a model output.
     checkpoint: Callable[[], None] = lambda: None  # Called before each cut, so that the caller can give up.
+    last_output: int | None = None  # Where it starts, if it is known to be spread over several rounds.
 
     def plan(self, held: Cut = UNCUT, since: int = 0) -> Cut:
         """The cut for the whole history, given the one that was right for its first `since` messages."""
@@ -65,6 +66,8 @@ class Planner:
                 cut = _undone(cut, end)
             elif self._holds(cut, since, end):
                 since = end
+            elif cut.shorten_tokens and ledger.items[end].role is Role.USER:
+                continue  # No model answered here, and each try would shorten the same results again.
             elif new := self._new_cut(cut, end):
                 cut = new
             elif not can_end_well:  # Spares the rest of the fold when the end cannot fit either.
@@ -105,9 +108,9 @@ class Planner:
             return False
         if not end:
             return _shape(cut) == UNCUT
-        unseen = self._unseen_from(end)
+        unseen = min(self._unseen_from(end), cut.shorten_from if cut.shorten_tokens else end)
         return (
-            cut.keep_until <= cut.keep_from <= self._floor(end)
+            cut.keep_until <= cut.keep_from <= self._floor(end, unseen)
             and all(ledger.unit_of(index) == index for index in (cut.keep_until, cut.keep_from))
             and cut.cleared_from <= cut.cleared_until <= ledger.clearable_in(unseen)
             and cut.requests_from <= len(ledger.requests)
@@ -237,7 +240,7 @@ class Planner:
     def _deepest(self, blank: Cut) -> tuple[Cut, Cut]:
         """Only what must stay; and the same with nothing dropped, which is less when the note outweighs the rest."""
         cleared = replace(blank, cleared_until=self._older_results(blank.made_at, 0))
-        return replace(cleared, keep_from=self._floor(blank.made_at)), cleared
+        return replace(cleared, keep_from=self._floor(blank.made_at, self._unseen_from(blank.made_at))), cleared
 
     def _shortened(self, cut: Cut) -> Cut:
         """Gives the unseen results half of what is left, as filling it would force a cut at the very next call."""
@@ -279,18 +282,20 @@ class Planner:
 
     def _unseen_from(self, end: int) -> int:
         """The first message after the last model output."""
+        if self.last_output is not None and self.last_output < end:
+            return self.last_output + 1
         index = self.ledger.newest_round(end)
         stop = self.ledger.unit_end(index, end)
         outputs = [place for place in range(index, stop) if self.ledger.items[place].role is Role.MODEL]
         return outputs[-1] + 1 if outputs else 0
 
-    def _floor(self, end: int) -> int:
+    def _floor(self, end: int, unseen: int) -> int:
         """Where the messages that must stay at the end begin."""
         ledger = self.ledger
-        last_unit, unseen = ledger.unit_of(end - 1), self._unseen_from(end)
+        last_unit = ledger.unit_of(end - 1)
         systems = ledger.systems
         if self.system_needs_reply and systems and systems[0] < last_unit:
-            return ledger.newest_round(end)
+            last_unit = ledger.newest_round(end)
         position = bisect_left(ledger.answers, unseen)
         return ledger.unit_of(min([*ledger.answers[position : position + 1], last_unit]))
 

@@ -28,8 +28,9 @@ def shortenings(ledger: Ledger, cut: Cut) -> Iterator[tuple[int, int, Shortening
     if not cut.shorten_tokens:
         return
     for index in range(cut.shorten_from, cut.made_at):
-        item = ledger.items[index]
-        for place, result in enumerate(() if item.pinned else item.results):
+        for place, result in enumerate(ledger.items[index].results):
+            if result.stays_whole:
+                continue
             shortening = _shorten(result, cut.shorten_tokens)
             load = pack(shortening.text_tokens, shortening.text_bytes)
             load += sum(result.media[kept] for kept in shortening.kept_media) or result.stand_in

@@ -12,6 +12,7 @@ from fitcontext_service.formats.json_text import Json, dumps, load
 
 _LEAST_USEFUL = 200  # Characters. Below it, fewer whole values say more than a stub of each.
 _MAX_DEPTH = 12
+_MAX_JSON_CHARACTERS = 2_000_000  # Cutting between values takes up to 30 times a text's memory.
 _BASE64_WINDOW = 128
 _BASE64_ALPHABET = string.ascii_letters + string.digits + "+/_-="
 _BASE64_WIDTHS = (60, 64, 76)  # Where encoders wrap it. Other lines are a list, such as one of paths.
@@ -21,7 +22,7 @@ _JOINER = "\u200d"
 
 def whole_value(texts: list[Json]) -> Json:
     """A result's texts as one: JSON if any of them is, so that it can be cut between values."""
-    values = [_parsed(text) if type(text) is str else text for text in texts]
+    values = [_as_value(text) for text in texts]
     if all(type(value) is str for value in values):
         return "\n".join(values)
     return values[0] if len(values) == 1 else values
@@ -32,11 +33,15 @@ def abridge(value: Json, characters: int) -> str:
     return shrunk if type(shrunk) is str else dumps(shrunk)
 
 
-def _parsed(text: str) -> Json:
-    if text.lstrip()[:1] in ("{", "["):
+def _as_value(given: Json) -> Json:
+    text = given if type(given) is str else dumps(given)
+    opening = text.lstrip()[:1]
+    if opening in ("{", "[") and len(text) > _MAX_JSON_CHARACTERS:
+        return {"as_text": text} if opening == "{" else [text]
+    if opening in ("{", "[") and type(given) is str:
         with suppress(Refusal):
             return load(text)
-    return text
+    return given
 
 
 def _marker(count: int, what: str) -> str:

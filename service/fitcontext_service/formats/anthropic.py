@@ -1,9 +1,16 @@
 """Anthropic Messages, directly or on a cloud."""
 
-from fitcontext_service.counting.media import MediaKind
 from fitcontext_service.fitting.item import Role
 from fitcontext_service.formats.base import NO_REPLY, Format, history_on_server, output_tokens
-from fitcontext_service.formats.blocks import CACHE_MARKS, joined, joined_messages, read_content, read_unknown, replaced
+from fitcontext_service.formats.blocks import (
+    CACHE_MARKS,
+    joined,
+    joined_messages,
+    read_content,
+    read_sourced,
+    read_unknown,
+    replaced,
+)
 from fitcontext_service.formats.json_text import Json, as_text
 from fitcontext_service.formats.reading import Attachment, Content, Envelope, Payload, Reading, Tool
 from fitcontext_service.formats.shapes import Object, as_object, dig, each, objects, one_of, optional, required, without
@@ -60,8 +67,14 @@ class Anthropic(Format):
 
     def strip_reasoning(self, message: Json) -> Json:
         blocks = [block for block in message["content"] if block["type"] not in _THINKING]
-        if all(block["type"] == "fallback" or not block.get("text", "-").strip() for block in blocks):
+        if not any(
+            block["text"].strip() if block["type"] == "text" else block["type"] != "fallback" for block in blocks
+        ):
             blocks = [*(block for block in blocks if block["type"] != "text"), {"type": "text", "text": NO_REPLY}]
+        return message | {"content": blocks}
+
+    def strip_citations(self, message: Json) -> Json:
+        blocks = [without(block, "citations") if _cites_by_index(block) else block for block in message["content"]]
         return message | {"content": blocks}
 
     def append_text(self, message: Json, text: str) -> Json:
@@ -107,9 +120,15 @@ def _read_message_block(block: Object, reading: Reading) -> None:
         if kind == "tool_addition" and type(name := dig(block, "tool", "name")) is str:
             reading.loads.append(name)
     elif kind != "fallback":  # That one is not shown to the model.
+        reading.cites_by_index |= _cites_by_index(block)
         _read_block(block, reading)
     if caller := dig(block, "caller", "tool_id"):
         reading.answers.append(as_text(caller))
+
+
+def _cites_by_index(block: Object) -> bool:
+    citations = objects(block.get("citations"))
+    return any("document_index" in citation or "search_result_index" in citation for citation in citations)
 
 
 def _read_result(block: Object, reading: Reading) -> None:
@@ -142,17 +161,7 @@ def _read_block(block: Object, target: Content) -> None:
     if kind == "text":
         target.texts.append(required(block, "text", str))
     elif kind in ("image", "document"):
-        source = required(block, "source", dict)
-        target.cites |= bool(dig(block, "citations", "enabled"))
-        target.texts += filter(None, [block.get("title"), block.get("context")])
-        if source.get("type") == "text":
-            target.texts.append(optional(source, "data", str))
-        elif source.get("type") == "content":
-            read_content(source, "content", _read_block, target)
-        else:
-            media_kind = MediaKind.IMAGE if kind == "image" else MediaKind.DOCUMENT
-            data, mime_type = optional(source, "data", str), optional(source, "media_type", str)
-            target.media.append(Attachment(block, data or None, media_kind, mime_type))
+        read_sourced(block, _read_block, target)
     elif kind == "tool_reference":
         target.loads.append(optional(block, "tool_name", str))
     else:

@@ -62,6 +62,10 @@ class Format(ABC):
     def join(self, first: Json, second: Json) -> Json:
         """Two messages of one role as one."""
 
+    def strip_citations(self, message: Json) -> Json:
+        """Removes the citations that name their source by its place in the request, and keeps their text."""
+        raise NotImplementedError
+
     def unmark(self, message: Json) -> Json:
         """Removes the cache marks of a system message that is moved, as their lifetimes must stay in order."""
         raise NotImplementedError

@@ -74,6 +74,12 @@ class Bedrock(Format):
         has_content = any(block.get("text", "-").strip() for block in blocks if "cachePoint" not in block)
         return message | {"content": blocks if has_content else [{"text": NO_REPLY}]}
 
+    def strip_citations(self, message: Json) -> Json:
+        blocks: list[Object] = []
+        for block in message["content"]:
+            blocks += block["citationsContent"]["content"] if _cites_by_index(block) else [block]
+        return message | {"content": blocks}
+
     def append_text(self, message: Json, text: str) -> Json:
         return message | {"content": [*message["content"], {"text": text}]}
 
@@ -106,7 +112,14 @@ def _read_message_block(block: Object, reading: Reading) -> None:
         reading.sealed.append(as_text(sealed or ""))
     else:
         reading.pinned |= "toolAddition" in block or "toolRemoval" in block
+        reading.cites_by_index |= _cites_by_index(block)
         _read_block(block, reading)
+
+
+def _cites_by_index(block: Object) -> bool:
+    citations = objects(dig(block, "citationsContent", "citations"))
+    by_index = any(dig(citation, "location", "web") is None for citation in citations)
+    return by_index and bool(objects(dig(block, "citationsContent", "content")))
 
 
 def _read_block(block: Object, target: Content) -> None:

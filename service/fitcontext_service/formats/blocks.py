@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from typing import TypeVar
 
+from fitcontext_service.counting.media import MediaKind
 from fitcontext_service.errors import malformed
 from fitcontext_service.formats.base import PARAGRAPH
 from fitcontext_service.formats.json_text import Json
 from fitcontext_service.formats.reading import Attachment, Content
-from fitcontext_service.formats.shapes import Object, each, objects, without
+from fitcontext_service.formats.shapes import Object, dig, each, objects, optional, required, without
 
 C = TypeVar("C", bound=Content)
 CACHE_MARKS = ("cache_control", "prompt_cache_breakpoint")
@@ -21,6 +22,21 @@ def read_content(owner: Object, key: str, read_block: Callable[[Object, C], None
         each(owner, key, read_block, target)
     elif content is not None:
         raise malformed(key, "must be a string or a list")
+
+
+def read_sourced(block: Object, read_block: Callable[[Object, Content], None], target: Content) -> None:
+    """An image or a document in Anthropic's shape."""
+    source = required(block, "source", dict)
+    target.cites |= bool(dig(block, "citations", "enabled"))
+    target.texts += filter(None, [block.get("title"), block.get("context")])
+    if source.get("type") == "text":
+        target.texts.append(optional(source, "data", str))
+    elif source.get("type") == "content":
+        read_content(source, "content", read_block, target)
+    else:
+        kind = MediaKind.IMAGE if block["type"] == "image" else MediaKind.DOCUMENT
+        data, mime_type = optional(source, "data", str), optional(source, "media_type", str)
+        target.media.append(Attachment(block, data or None, kind, mime_type))
 
 
 def read_unknown(block: Object, target: Content) -> None:

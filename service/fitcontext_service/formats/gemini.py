@@ -144,7 +144,8 @@ def _read_part(part: Object, reading: Reading) -> None:
                 (reading.reasoning if is_thought else reading.texts).append(required(part, key, str))
             case "functionCall" | "function_call":
                 name = optional(required(part, key, dict), "name", str)
-                reading.add_call(optional(value, "id", str) or name, name, value.get("args"))
+                # Paired by name, as responses come in the very next message, and the SDKs build them with no id.
+                reading.add_call(name or optional(value, "id", str), name, value.get("args"))
             case "functionResponse" | "function_response":
                 _read_result(required(part, key, dict), reading)
             case "thoughtSignature" | "thought_signature":
@@ -159,7 +160,7 @@ def _read_part(part: Object, reading: Reading) -> None:
 
 def _read_result(response: Object, reading: Reading) -> None:
     name = optional(response, "name", str)
-    result = Payload(call=optional(response, "id", str) or name, holder=response)
+    result = Payload(call=name or optional(response, "id", str), holder=response)
     result.texts.append(response.get("response") or {})
     each(response, "parts", _read_media, result)
     reading.texts.append(name)

@@ -15,11 +15,17 @@ Json: TypeAlias = Any
 MAX_NESTING = 200
 
 
+def _number(text: str) -> float | simplejson.RawJSON:
+    """A float where that is written the same, as it takes a sixth of the memory."""
+    number = float(text)
+    return number if "e" not in text and repr(number) == text else simplejson.RawJSON(text)
+
+
 def _spelled(number: simplejson.RawJSON) -> msgspec.Raw:
     return msgspec.Raw(number.encoded_json)
 
 
-_decode = msgspec.json.Decoder(float_hook=simplejson.RawJSON).decode
+_decode = msgspec.json.Decoder(float_hook=_number).decode
 _decode_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 _decode_items = msgspec.json.Decoder(list[msgspec.Raw]).decode
 _encode = msgspec.json.Encoder(enc_hook=_spelled).encode
@@ -64,7 +70,7 @@ def split_request(raw: bytes, key: str) -> tuple[dict[str, bytes], list[bytes]]:
         if type(request) is not dict:
             raise malformed("request_json", "must be a JSON object") from None
         messages = [dump(message) for message in request[key]] if type(request.get(key)) is list else None
-        fields = {name: b"[]" if name == key and messages else dump(value) for name, value in request.items()}
+        fields = {name: dump(value) for name, value in request.items()}
     if messages is None:
         messages = [] if _first_byte(fields.get(key, b"null")) == b"n" else [fields[key]]
     return fields, messages
@@ -85,7 +91,7 @@ def _first_byte(raw: bytes) -> bytes:
 
 def _load_leniently(raw: bytes | str) -> Json:
     try:
-        return simplejson.loads(raw if isinstance(raw, str) else str(raw, "utf-8"), parse_float=simplejson.RawJSON)
+        return simplejson.loads(raw if isinstance(raw, str) else str(raw, "utf-8"), parse_float=_number)
     except simplejson.JSONDecodeError as error:
         problem = f"not valid JSON at line {error.lineno}, column {error.colno}"
     except UnicodeDecodeError as error:

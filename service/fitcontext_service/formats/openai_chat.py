@@ -3,7 +3,14 @@
 from fitcontext_service.counting.media import MediaKind
 from fitcontext_service.fitting.item import Role
 from fitcontext_service.formats.base import NO_REPLY, Format, output_tokens
-from fitcontext_service.formats.blocks import joined, joined_messages, read_content, read_unknown, replaced
+from fitcontext_service.formats.blocks import (
+    joined,
+    joined_messages,
+    read_content,
+    read_sourced,
+    read_unknown,
+    replaced,
+)
 from fitcontext_service.formats.json_text import Json, as_text
 from fitcontext_service.formats.reading import Attachment, Content, Envelope, Payload, Reading, Tool
 from fitcontext_service.formats.shapes import Object, as_object, dig, each, objects, one_of, optional, required
@@ -122,6 +129,8 @@ def _read_block(block: Object, target: Content) -> None:
         source = optional(spec, "url", str) or optional(spec, "data", str) or optional(spec, "file_data", str)
         mime_type, detail = optional(spec, "format", str), optional(spec, "detail", str)
         target.media.append(Attachment(block, source or None, _MEDIA_KINDS[kind], mime_type, detail))
+    elif kind == "document" and "source" in block:  # LiteLLM passes it on to Claude.
+        read_sourced(block, _read_block, target)
     elif kind in _THINKING_BLOCKS and isinstance(target, Reading) and target.role is Role.MODEL:
         _read_reasoning(block, target)
     else:

@@ -54,6 +54,7 @@ class Reading(Content, kw_only=True):
     bond: Bond = Bond.NONE
     pinned: bool = False
     compacts: bool = False
+    cites_by_index: bool = False
 
     def add_call(self, call: str, tool: str, arguments: Json) -> None:
         self.calls.append((call, tool))

@@ -42,6 +42,8 @@ class Rewriter:
                 self._shorten(results[place], shortening)
         if change.strip_reasoning:
             message = format.strip_reasoning(message)
+        if change.strip_citations:
+            message = format.strip_citations(message)
         if change.moved:
             message = format.unmark(message)
         if change.add_notice:
