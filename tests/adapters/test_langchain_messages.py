@@ -19,6 +19,7 @@ from tests.support.dialects import PNG
 
 MARK = {"type": "ephemeral"}
 IMAGE = {"type": "image", "base64": PNG, "mime_type": "image/png", "extras": {"detail": "low"}}
+URL = "https://example.com/a.png"
 LONG = chapter_text(0)
 
 
@@ -106,13 +107,33 @@ def test_all_of_the_request_counts(remote, fields):
 @pytest.mark.parametrize(
     "block",
     [
-        IMAGE,
+        IMAGE | {"extras": {}, "detail": "low"},  # LangChain does not send a detail that stands here.
         {"type": "image_url", "image_url": {"url": f"data:image/png;base64,{PNG}"}},
         {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": PNG}},
     ],
 )
 def test_images_are_sent_as_media(block):
     assert part_of(block) == {"media": {"mime_type": "image/png", "data": PNG}}
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        {"type": "image", "url": URL, "extras": {"detail": "low"}},
+        {"type": "image", "source_type": "url", "url": URL, "detail": "low"},
+        {"type": "image_url", "image_url": {"url": URL, "detail": "low"}},
+        {"type": "input_image", "image_url": URL, "detail": "low"},
+    ],
+)
+def test_images_in_low_detail_cost_little(remote, block):
+    history = [HumanMessage([block] * 20)]
+    assert fitted(FitContextMiddleware(remote, budget=3_000), history).messages == history
+
+
+def test_a_shortened_result_keeps_the_image_of_the_detail_that_fits(remote):
+    low, high = ({"type": "image", "url": URL, "extras": {"detail": detail}} for detail in ("low", "high"))
+    history = [HumanMessage("Read."), *rounds(1, [{"type": "text", "text": LONG}, high, low])]
+    assert fitted(FitContextMiddleware(remote, budget=1_000), history).messages[-1].content[1:] == [low]
 
 
 @pytest.mark.parametrize(("kind", "ran"), [("server_tool_use", True), ("web_search_call", True), ("tool_use", False)])

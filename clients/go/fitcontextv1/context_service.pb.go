@@ -1980,7 +1980,9 @@ type Media struct {
 	//	*Media_Uri
 	Source isMedia_Source `protobuf_oneof:"source"`
 	// Its price, where the caller knows it. Media that the server cannot size gets a high default.
-	Tokens        *int32 `protobuf:"varint,4,opt,name=tokens,proto3,oneof" json:"tokens,omitempty"`
+	Tokens *int32 `protobuf:"varint,4,opt,name=tokens,proto3,oneof" json:"tokens,omitempty"`
+	// The level of detail asked of the provider, in its own word, such as "low". It may change the price.
+	Detail        string `protobuf:"bytes,5,opt,name=detail,proto3" json:"detail,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2054,6 +2056,13 @@ func (x *Media) GetTokens() int32 {
 	return 0
 }
 
+func (x *Media) GetDetail() string {
+	if x != nil {
+		return x.Detail
+	}
+	return ""
+}
+
 type isMedia_Source interface {
 	isMedia_Source()
 }
@@ -2086,7 +2095,7 @@ type Policy struct {
 	MinClearRatio *float64 `protobuf:"fixed64,4,opt,name=min_clear_ratio,json=minClearRatio,proto3,oneof" json:"min_clear_ratio,omitempty"`
 	// The share that a cut must leave free.
 	FreeShare *float64 `protobuf:"fixed64,5,opt,name=free_share,json=freeShare,proto3,oneof" json:"free_share,omitempty"`
-	// The share in which the earliest rounds stay when later ones are dropped.
+	// The share in which the earliest results stay whole, and the earliest rounds stay when later ones are dropped.
 	KeepEarliestShare *float64 `protobuf:"fixed64,6,opt,name=keep_earliest_share,json=keepEarliestShare,proto3,oneof" json:"keep_earliest_share,omitempty"`
 	// The share in which user messages stay when the rounds that answered them are dropped.
 	KeepRequestsShare *float64 `protobuf:"fixed64,7,opt,name=keep_requests_share,json=keepRequestsShare,proto3,oneof" json:"keep_requests_share,omitempty"`
@@ -2813,12 +2822,13 @@ const file_fitcontext_v1_context_service_proto_rawDesc = "" +
 	"\bis_error\x18\x03 \x01(\bR\aisError\"=\n" +
 	"\tReasoning\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x1c\n" +
-	"\tsignature\x18\x02 \x01(\fR\tsignature\"\x80\x01\n" +
+	"\tsignature\x18\x02 \x01(\fR\tsignature\"\x98\x01\n" +
 	"\x05Media\x12\x1b\n" +
 	"\tmime_type\x18\x01 \x01(\tR\bmimeType\x12\x14\n" +
 	"\x04data\x18\x02 \x01(\fH\x00R\x04data\x12\x12\n" +
 	"\x03uri\x18\x03 \x01(\tH\x00R\x03uri\x12\x1b\n" +
-	"\x06tokens\x18\x04 \x01(\x05H\x01R\x06tokens\x88\x01\x01B\b\n" +
+	"\x06tokens\x18\x04 \x01(\x05H\x01R\x06tokens\x88\x01\x01\x12\x16\n" +
+	"\x06detail\x18\x05 \x01(\tR\x06detailB\b\n" +
 	"\x06sourceB\t\n" +
 	"\a_tokens\"\xff\x06\n" +
 	"\x06Policy\x12-\n" +

@@ -24,7 +24,7 @@ export interface TypedPart<Text = string> {
   text?: Text;
   tool_call?: { id?: string; name?: string; arguments_json?: Text };
   tool_result?: { call_id?: string; parts?: TypedPart<Text>[]; is_error?: boolean };
-  media?: { mime_type?: string; data?: Bytes; uri?: string; tokens?: number };
+  media?: { mime_type?: string; data?: Bytes; uri?: string; tokens?: number; detail?: string };
   reasoning?: { text?: string; signature?: Bytes };
   /** Your own data: not counted, and returned as it came. */
   extra?: Bytes;

@@ -106,6 +106,25 @@ test("a shortened result keeps the image that fits", async () => {
   assert.equal(kept, image);
 });
 
+const inDetail = (imageDetail: string) => ({ providerOptions: { openai: { imageDetail } } });
+
+test("images in low detail cost little", async () => {
+  const url = new URL("https://example.com/a.png");
+  for (const data of [url, { type: "url", url }]) {
+    const content = Array(20).fill({ type: "file", mediaType: "image/png", data, ...inDetail("low") });
+    assert.equal((await fitter({ budget: 3000 })([{ role: "user", content }])).stage, "NONE");
+  }
+});
+
+test("a shortened result keeps the image of the detail that fits", async () => {
+  const image = (detail: string) =>
+    ({ type: "image-url", url: "https://example.com/a.png", ...inDetail(detail) }) as const;
+  const output: Output = { type: "content", value: [{ type: "text", text: LONG }, image("high"), image("low")] };
+  const [result] = (await fitter({ budget: 1000 })([TASK, ...round("a", output)])).prompt[2]!.content as Part[];
+  assert.ok(result?.type === "tool-result" && result.output.type === "content");
+  assert.deepEqual(result.output.value.slice(1), [image("low")]);
+});
+
 test("a file id in place of data counts as an address", async () => {
   const fit = fitter({ budget: 100_000 });
   const tokens = async (data: unknown) =>

@@ -101,7 +101,7 @@ def _read_content(parts: Iterable[pb.Part], target: Content) -> None:
             if media.tokens < 0:
                 raise malformed("media.tokens", "must not be negative")
             price = media.tokens if media.HasField("tokens") else None
-            target.media.append(Attachment(part, media.data or None, None, media.mime_type, tokens=price))
+            target.media.append(Attachment(part, media.data or None, None, media.mime_type, media.detail, price))
 
 
 def _set_parts(owner: pb.Message | pb.ToolResult, parts: list[pb.Part]) -> None:

@@ -154,4 +154,12 @@ def _media(block: Json, kind: str) -> Json | None:
         mime_type = header.removeprefix("data:").partition(";")[0]
     elif isinstance(block.get("data"), bytes):
         data = b64encode(block["data"]).decode()
-    return {"mime_type": mime_type} | ({"data": data} if data else {"uri": address})
+    return {"mime_type": mime_type} | ({"data": data} if data else {"uri": address}) | _detail(block)
+
+
+def _detail(block: Json) -> Json:
+    """Only from the places that reach the provider."""
+    is_flat = block["type"] == "input_image" or "source_type" in block
+    places = [block.get("image_url"), block.get("extras"), block if is_flat else None]
+    details = (place.get("detail") for place in places if isinstance(place, dict))
+    return next(({"detail": detail} for detail in details if isinstance(detail, str)), {})

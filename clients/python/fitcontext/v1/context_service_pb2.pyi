@@ -322,16 +322,18 @@ class Reasoning(_message.Message):
     def __init__(self, text: _Optional[str] = ..., signature: _Optional[bytes] = ...) -> None: ...
 
 class Media(_message.Message):
-    __slots__ = ("mime_type", "data", "uri", "tokens")
+    __slots__ = ("mime_type", "data", "uri", "tokens", "detail")
     MIME_TYPE_FIELD_NUMBER: _ClassVar[int]
     DATA_FIELD_NUMBER: _ClassVar[int]
     URI_FIELD_NUMBER: _ClassVar[int]
     TOKENS_FIELD_NUMBER: _ClassVar[int]
+    DETAIL_FIELD_NUMBER: _ClassVar[int]
     mime_type: str
     data: bytes
     uri: str
     tokens: int
-    def __init__(self, mime_type: _Optional[str] = ..., data: _Optional[bytes] = ..., uri: _Optional[str] = ..., tokens: _Optional[int] = ...) -> None: ...
+    detail: str
+    def __init__(self, mime_type: _Optional[str] = ..., data: _Optional[bytes] = ..., uri: _Optional[str] = ..., tokens: _Optional[int] = ..., detail: _Optional[str] = ...) -> None: ...
 
 class Policy(_message.Message):
     __slots__ = ("preset", "keep_results_share", "clear_batch_count", "min_clear_ratio", "free_share", "keep_earliest_share", "keep_requests_share", "never_clear_tools", "pinned_indexes", "cleared_note", "trimmed_note", "max_request_bytes", "max_media_count", "agent_notice", "extra_tokens")

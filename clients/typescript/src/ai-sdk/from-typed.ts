@@ -71,5 +71,5 @@ function isSame(edited: TypedPart[], original: TypedPart<string | JsonString>[])
 function identity({ text, media }: TypedPart<string | JsonString>): string {
   if (!media) return `text ${(text instanceof JsonString ? JSON.stringify(text.value ?? null) : text)?.toWellFormed()}`;
   const bytes = typeof media.data === "string" ? Buffer.from(media.data, "base64") : media.data;
-  return `media ${media.mime_type ?? ""} ${bytes ? base64(bytes) : media.uri?.toWellFormed()}`;
+  return `media ${media.mime_type ?? ""} ${media.detail ?? ""} ${bytes ? base64(bytes) : media.uri?.toWellFormed()}`;
 }

@@ -12,6 +12,7 @@ export type OutputItem = Extract<Output, { type: "content" }>["value"][number];
 export interface TaggedFile {
   type: "file" | "reasoning-file";
   mediaType: string;
+  providerOptions?: Part["providerOptions"];
   data:
     | { type: "data"; data: Uint8Array | string }
     | { type: "url"; url: URL }

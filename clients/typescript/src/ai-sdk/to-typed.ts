@@ -36,7 +36,7 @@ function typedPart(part: Part | TaggedFile): TypedPart<Text> {
     case "reasoning":
       return { reasoning: { text: part.text, signature: signatureIn(part.providerOptions) } };
     case "file":
-      return { media: { mime_type: part.mediaType, ...sourceOf(part.data) } };
+      return { media: { mime_type: part.mediaType, ...sourceOf(part.data), detail: detailOf(part) } };
     case "tool-call":
       return { tool_call: { id: part.toolCallId, name: part.toolName, arguments_json: new JsonString(part.input) } };
     case "tool-result": {
@@ -67,24 +67,26 @@ export function typedItem(item: OutputItem | TaggedFile): TypedPart | undefined 
   if (isTagged(item)) return typedFile(item);
   if (item.type === "text") return { text: item.text };
   const mime_type = ("mediaType" in item && item.mediaType) || (item.type.startsWith("image") ? "image/*" : "");
-  if ("data" in item) return { media: { mime_type, data: item.data } };
-  if ("url" in item) return { media: { mime_type, uri: item.url } };
-  return "fileId" in item ? { media: { mime_type, uri: JSON.stringify(item.fileId) } } : undefined;
+  const media = { mime_type, detail: detailOf(item) };
+  if ("data" in item) return { media: { ...media, data: item.data } };
+  if ("url" in item) return { media: { ...media, uri: item.url } };
+  return "fileId" in item ? { media: { ...media, uri: JSON.stringify(item.fileId) } } : undefined;
 }
 
 function isTagged(part: object): part is TaggedFile {
   return "data" in part && typeof part.data === "object" && part.data !== null && "type" in part.data;
 }
 
-function typedFile({ mediaType, data }: TaggedFile): TypedPart {
-  const mime_type = mediaType.includes("/") ? mediaType : `${mediaType}/*`;
+function typedFile(file: TaggedFile): TypedPart {
+  const { mediaType, data } = file;
+  const media = { mime_type: mediaType.includes("/") ? mediaType : `${mediaType}/*`, detail: detailOf(file) };
   switch (data.type) {
     case "data":
-      return { media: { mime_type, ...sourceOf(data.data) } };
+      return { media: { ...media, ...sourceOf(data.data) } };
     case "url":
-      return { media: { mime_type, uri: String(data.url) } };
+      return { media: { ...media, uri: String(data.url) } };
     case "reference":
-      return { media: { mime_type, uri: JSON.stringify(data.reference) } };
+      return { media: { ...media, uri: JSON.stringify(data.reference) } };
     case "text":
       return { text: data.text };
   }
@@ -94,6 +96,13 @@ function typedFile({ mediaType, data }: TaggedFile): TypedPart {
 function sourceOf(data: URL | Uint8Array | string) {
   const isAddress = data instanceof URL || (typeof data === "string" && /^(file|assistant)-/.test(data));
   return isAddress ? { uri: String(data) } : { data };
+}
+
+/** OpenAI's option, which stands under the name of whichever provider serves its models. */
+function detailOf({ providerOptions = {} }: Pick<Part, "providerOptions">): string | undefined {
+  return Object.values(providerOptions)
+    .map((options) => options?.imageDetail)
+    .find((detail) => typeof detail === "string");
 }
 
 /** Each provider has its own name for the signature or encrypted content, and it dwarfs the other options. */
