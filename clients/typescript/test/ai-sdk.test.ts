@@ -205,7 +205,7 @@ test("history that the provider holds is refused, and the model is not called", 
   const provider = await startProvider();
   t.after(provider.stop);
   const model = wrapLanguageModel({
-    model: createOpenAI({ baseURL: provider.address, apiKey: "none" }).responses("gpt-4o"),
+    model: createOpenAI({ baseURL: provider.address, apiKey: "none" }).chat("gpt-4o"),
     middleware: fitContext(client, { budget: 8000 }),
   });
   for (const [name, option] of Object.entries({ openai: "previousResponseId", azure: "conversation" })) {
