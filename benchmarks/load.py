@@ -10,23 +10,22 @@ import json
 import multiprocessing
 import os
 import random
-import subprocess
-import sys
 import tempfile
-import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache, partial
 from multiprocessing.connection import Connection
-from pathlib import Path
-from statistics import median, quantiles
+from statistics import median
 from typing import Any, NamedTuple
 
 import grpc
 import psutil
 
+from benchmarks.peaks import resident_sizes
+from benchmarks.tables import print_table
+from benchmarks.timing import p50, p99
 from fitcontext import Client
 from fitcontext.exchanges import Rpc
 from fitcontext.local import Local
@@ -36,6 +35,7 @@ from fitcontext_service.rpc.handlers import Handlers
 from fitcontext_service.rpc.server.limits.admission import SIZE_HEADER
 from fitcontext_service.rpc.server.security.auth import parse_tokens
 from fitcontext_service.settings import EngineSettings
+from tests.support.server import running_server
 
 SERVICE = "fitcontext.v1.ContextService"
 FIT = f"/{SERVICE}/FitContext"
@@ -50,6 +50,7 @@ COLD_CALLS = 6
 TERSE_MESSAGES = 250_000
 OVERHEAD_CONVERSATIONS = 16
 MIB = 2**20
+LATENCIES = ("p50 ms", "p99 ms", "Max ms")
 SPAWN = multiprocessing.get_context("spawn")  # gRPC does not survive a fork.
 CHANNEL_OPTIONS = [("grpc.use_local_subchannel_pool", 1), ("grpc.max_receive_message_length", -1)]
 WORDS = "the file test failed because import value returns line 42 def self config error request path = ( ) {".split()  # noqa: SIM905
@@ -138,14 +139,9 @@ def server(*flags: str) -> Iterator[tuple[str, psutil.Process]]:
     """As in production but for TLS: it checks a token and keeps metrics."""
     with tempfile.NamedTemporaryFile("w") as tokens:
         print(TOKEN_FILE_TEXT, file=tokens, flush=True)
-        usual = ["--port=0", "--metrics-port=0", "--log-level=error", f"--token-file={tokens.name}"]
-        command = [str(Path(sys.executable).with_name("fitcontext")), "serve", *usual, *flags]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-            try:
-                assert process.stdout
-                yield process.stdout.readline().split()[-1], psutil.Process(process.pid)
-            finally:
-                process.terminate()
+        usual = ["--metrics-port=0", "--log-level=error", f"--token-file={tokens.name}"]
+        with running_server(*usual, *flags) as started:
+            yield started.target, psutil.Process(started.process.pid)
 
 
 def send(channel: Any, request: bytes) -> Any:
@@ -179,9 +175,9 @@ async def replay(target: str, pause: float, on_warm: Callable[[], object]) -> li
     return timings
 
 
-def latencies(timings: list[Timing]) -> str:
-    each = [(end - start) * 1000 for start, end in timings]
-    return f"{median(each):.1f} | {quantiles(each, n=100, method='inclusive')[98]:.1f} | {max(each):.1f}"
+def latencies(timings: list[Timing]) -> tuple[float, float, float]:
+    each = {turn: (end - start) * 1000 for turn, (start, end) in enumerate(timings)}
+    return p50(each), p99(each), max(each.values())
 
 
 def cpu_seconds(parent: psutil.Process) -> float:
@@ -189,19 +185,20 @@ def cpu_seconds(parent: psutil.Process) -> float:
 
 
 def throughput() -> None:
-    print(f"{CONVERSATIONS} conversations of {2 * FIRST_ROUNDS} messages or more, each calling again at once\n")
-    print("| Workers | Calls a second | Calls a second of server CPU | p50 ms | p99 ms | Max ms |\n" + "|---" * 6 + "|")
-    for workers in (count for count in (1, 2, 4, 8) if count <= (os.cpu_count() or 1)):
-        print(throughput_row(workers), flush=True)
+    print_table(
+        f"{CONVERSATIONS} conversations of {2 * FIRST_ROUNDS} messages or more, each calling again at once",
+        ["Workers", "Calls a second", "Calls a second of server CPU", *LATENCIES],
+        [throughput_row(workers) for workers in (1, 2, 4, 8) if workers <= (os.cpu_count() or 1)],
+    )
 
 
-def throughput_row(workers: int) -> str:
+def throughput_row(workers: int) -> tuple[float, ...]:
     with server(f"--workers={workers}") as (target, process):
         before: list[float] = []
         timings = asyncio.run(replay(target, 0, lambda: before.append(cpu_seconds(process))))
         per_core = len(timings) / (cpu_seconds(process) - before[0])
     rate = len(timings) / (timings[-1].end - min(timings).start)
-    return f"| {workers} | {rate:,.0f} | {per_core:,.0f} | {latencies(timings)} |"
+    return workers, rate, per_core, *latencies(timings)
 
 
 def send_cold_calls(target: str) -> list[Timing]:
@@ -216,7 +213,6 @@ def send_cold_calls(target: str) -> list[Timing]:
 
 
 def stall() -> None:
-    print(f"One worker, {CONVERSATIONS} conversations that pause {PAUSE_SECONDS} s between steps\n")
     # The cold calls come from another process, or copying them would hold up the timing of the rest.
     with server() as (target, _), ProcessPoolExecutor(1, SPAWN) as sender:
         sending: list[Any] = []
@@ -225,24 +221,20 @@ def stall() -> None:
         )
         cold: list[Timing] = sending[0].result()
     beside = {timing for timing in timings if any(timing.start < end and timing.end > start for start, end in cold)}
-    print("| Calls | Count | p50 ms | p99 ms | Max ms |\n" + "|---" * 5 + "|")
     rows = {
         "Steps, alone": [timing for timing in timings if timing not in beside],
         "Steps, beside a cold call": list(beside),
         f"Cold calls of {COLD_BYTES // 10**6} MB": cold,
     }
-    for name, row in rows.items():
-        print(f"| {name} | {len(row):,} | {latencies(row)} |")
+    print_table(
+        f"One worker, {CONVERSATIONS} conversations that pause {PAUSE_SECONDS} s between steps",
+        ["Calls", "Count", *LATENCIES],
+        [(name, len(row), *latencies(row)) for name, row in rows.items()],
+    )
 
 
 def peak_mib(process: psutil.Process, target: str, requests: list[bytes], at_once: int) -> int:
     """The most resident memory seen while the requests are sent. Those refused as overload are not sent again."""
-    peak, done = 0, threading.Event()
-
-    def watch() -> None:
-        nonlocal peak
-        while not done.wait(0.002):
-            peak = max(peak, process.memory_info().rss)
 
     def call(request: bytes) -> None:
         with grpc.insecure_channel(target, CHANNEL_OPTIONS) as channel:
@@ -252,26 +244,27 @@ def peak_mib(process: psutil.Process, target: str, requests: list[bytes], at_onc
                 if error.code() is not grpc.StatusCode.UNAVAILABLE:
                     raise
 
-    threading.Thread(target=watch, daemon=True).start()
     with ThreadPoolExecutor(at_once) as pool:
-        list(pool.map(call, requests))
-    done.set()
-    return peak // MIB
+        return max(resident_sizes(process.pid, lambda: list(pool.map(call, requests)))) // MIB
 
 
 def memory() -> None:
-    print("One worker at the default settings, each row after the one above\n")
-    print("| State | Peak resident MiB |\n|---|---|")
+    caption = "One worker at the default settings, each row after the one above"
     with server() as (target, process):
-        print(f"| Started | {process.memory_info().rss // MIB} |")
-        print(f"| One small call | {peak_mib(process, target, [cold_request(0, 200_000)], 1)} |")
-        print(f"| One cold call of 32 MB | {peak_mib(process, target, [cold_request(1, 32_000_000)], 1)} |")
-        filling = [cold_request(seed, 1_000_000) for seed in range(2, 202)]
-        print(f"| Caches full, after 200 MB of conversations | {peak_mib(process, target, filling, 4)} |")
-        flood = [cold_request(seed, 60_000_000) for seed in range(400, 416)]
-        print(f"| 16 cold calls of 60 MB at once | {peak_mib(process, target, flood, 16)} |")
-        flood = [terse_request(seed) for seed in range(4)]
-        print(f"| 4 cold calls of {TERSE_MESSAGES:,} short messages at once | {peak_mib(process, target, flood, 4)} |")
+        print_table(caption, ["State", "Peak resident MiB"], memory_rows(target, process))
+
+
+def memory_rows(target: str, process: psutil.Process) -> Iterator[tuple[str, int]]:
+    peak = partial(peak_mib, process, target)
+    yield "Started", process.memory_info().rss // MIB
+    yield "One small call", peak([cold_request(0, 200_000)], 1)
+    yield "One cold call of 32 MB", peak([cold_request(1, 32_000_000)], 1)
+    filling = [cold_request(seed, 1_000_000) for seed in range(2, 202)]
+    yield "Caches full, after 200 MB of conversations", peak(filling, 4)
+    flood = [cold_request(seed, 60_000_000) for seed in range(400, 416)]
+    yield "16 cold calls of 60 MB at once", peak(flood, 16)
+    flood = [terse_request(seed) for seed in range(4)]
+    yield f"4 cold calls of {TERSE_MESSAGES:,} short messages at once", peak(flood, 4)
 
 
 def serve_bare(parent: Connection) -> None:
@@ -301,7 +294,6 @@ def bare_server() -> Iterator[str]:
 
 
 def overhead() -> None:
-    print("One call at a time. Each step goes to both servers, in a random order, so both see the same machine\n")
     rng, seconds = random.Random(0), (list[float](), list[float]())
     trips = [trip for seed in range(OVERHEAD_CONVERSATIONS) for trip in recording(seed)]
     with bare_server() as bare_target, server() as (target, _), ExitStack() as opened:
@@ -313,9 +305,12 @@ def overhead() -> None:
                 seconds[side].append(time.perf_counter() - start)
                 check(trip, answer)
     extra = [ours - bare for bare, ours in zip(*seconds, strict=True)]
-    print("| A step | Median microseconds |\n|---|---|")
-    for name, each in zip(("Bare grpcio", "fitcontext serve", "Difference"), (*seconds, extra), strict=True):
-        print(f"| {name} | {median(each) * 1e6:,.0f} |")
+    medians = [round(median(each) * 1e6) for each in (*seconds, extra)]
+    print_table(
+        "One call at a time. Each step goes to both servers, in a random order, so both see the same machine",
+        ["A step", "Median microseconds"],
+        zip(("Bare grpcio", "fitcontext serve", "Difference"), medians, strict=True),
+    )
 
 
 def main() -> None:
@@ -326,7 +321,7 @@ def main() -> None:
     if not set(chosen) <= parts.keys():
         parser.error(f"the parts are {', '.join(parts)}")
     for name in chosen:
-        print(f"\n## {name.capitalize()}\n", flush=True)
+        print(f"\n## {name.capitalize()}", flush=True)
         parts[name]()
 
 

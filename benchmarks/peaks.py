@@ -7,7 +7,12 @@ import psutil
 
 
 def peak_growth(pid: int, work: Callable[[], object]) -> int:
-    """How many bytes another process's resident memory rises during `work`, sampled every millisecond."""
+    samples = resident_sizes(pid, work)
+    return max(samples) - samples[0]
+
+
+def resident_sizes(pid: int, work: Callable[[], object]) -> list[int]:
+    """Another process's resident bytes before `work`, at every millisecond of it, and after it."""
     process, done = psutil.Process(pid), threading.Event()
     samples = [process.memory_info().rss]
 
@@ -22,4 +27,4 @@ def peak_growth(pid: int, work: Callable[[], object]) -> int:
     finally:
         done.set()
         watcher.join()
-    return int(max(*samples, process.memory_info().rss) - samples[0])
+    return [*samples, process.memory_info().rss]
