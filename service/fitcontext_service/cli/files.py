@@ -96,7 +96,7 @@ def _parse(text: str) -> dict[str, Json] | list[Json]:
             raise CommandError('is a log that wraps each message: give only the value of "message", one a line')
         return messages
     value = load(text)
-    if type(value) is dict and ("role" in value or "parts" in value):
+    if _is_message(value):
         return [value]  # JSON Lines with one line.
     if not (_MESSAGES_KEYS & value.keys() if type(value) is dict else type(value) is list and value):
         keys = ", ".join(sorted(_MESSAGES_KEYS))
@@ -105,9 +105,14 @@ def _parse(text: str) -> dict[str, Json] | list[Json]:
 
 
 def _lacks_roles(content: dict[str, Json] | list[Json]) -> bool:
-    """A framework's dump or log would pass for unknown Responses items. Gemini's messages need no role."""
+    """A framework's dump or log would pass for unknown Responses items."""
     messages = objects(content) if isinstance(content, list) else []
-    return bool(messages) and not any("role" in message or "parts" in message for message in messages)
+    return bool(messages) and not any(map(_is_message, messages))
+
+
+def _is_message(value: Json) -> bool:
+    """Gemini's need no role."""
+    return type(value) is dict and ("role" in value or "parts" in value)
 
 
 def _is_request(value: Json) -> bool:

@@ -100,7 +100,7 @@ class Histories:
             items.append(price(facts, setting.model, protected, index in pins))
             history.parts.append(history.parts[-1] + len(facts.calls) + len(facts.results))
             guessed = guessed_tokens(facts, setting.model) if has_media(items[-1].load) else 0
-            history.guessed.append(history.guessed[-1] + guessed if guessed else history.guessed[-1])
+            history.guessed.append(history.guessed[-1] + guessed)
             if facts.loads:
                 history.loads.append((index, facts.loads))
             if facts.ran_server_tool:
