@@ -6,7 +6,7 @@ import pytest
 
 from fitcontext import ContextTooLong, FitContextError, Stage
 from tests.support.chats import SCRIPT, round_of, rounds, user
-from tests.support.dialects import DIALECTS
+from tests.support.dialects import DIALECTS, Thought
 
 
 def provider_count(client, view):
@@ -112,6 +112,63 @@ def test_a_discount_on_media_that_cannot_be_sized_is_not_given_to_text(client):
         real = client.estimate(view, **SCRIPT).tokens - 900 * json.dumps(view).count("shot.png")
         assert real <= conversation.last_fit.tokens <= 40_000
         conversation.report(real)
+
+
+def test_new_text_gets_its_margin_even_when_a_cut_frees_as_much(client):
+    options = {"format": "openai_chat", "model": "unknown"}
+    conversation, history = client.conversation(budget=20_000, preset="classic", clear_batch_count=1, **options), []
+    for number in range(30):
+        history += round_of(number, result=9_000) if number else user("task")
+        fit = conversation.fit(history)
+        estimate = client.estimate(fit.body, **options)
+        # The provider counts one result higher than we do, though within the margin.
+        real = estimate.tokens + (estimate.message_tokens[-1] // 20 if number == 29 else 0)
+        assert real <= fit.tokens
+        conversation.report(real)
+    assert fit.cleared
+
+
+def test_a_discount_on_the_citation_prompt_is_not_lost_with_the_messages_that_a_cut_drops(client):
+    options = {"format": "anthropic", "model": "claude-sonnet-4-5"}
+    source = {"type": "text", "media_type": "text/plain", "data": "Pears ripen off the tree."}
+
+    def asks(cited):
+        document = {"type": "document", "source": source, "citations": {"enabled": cited}}
+        return [{"role": "user", "content": [document]}]
+
+    prompt = client.estimate(asks(True), **options).tokens - client.estimate(asks(False), **options).tokens
+    conversation, history = client.conversation(budget=20_000, preset="classic", **options), asks(True)
+    for number in range(21):
+        history += DIALECTS["anthropic"].output("Noted.")
+        history += asks(True) if number < 20 else DIALECTS["anthropic"].user("word " * 15_000)
+        fit = conversation.fit(history)
+        real = client.estimate(fit.body, **options).tokens - prompt * (json.dumps(fit.body).count("citations") - 1)
+        assert real <= fit.tokens
+        conversation.report(real)
+    assert fit.dropped
+
+
+THIS_TURN_ONLY = {"format": "openai_responses", "model": "gpt-5", "reasoning_bound": True}
+
+
+def thoughtful_rounds(count, words):
+    thought, dialect = Thought("word " * words, ""), DIALECTS["openai_responses"]
+    return dialect.user("task") + rounds(count, dialect=dialect, thought=thought)
+
+
+def test_a_report_on_a_view_without_this_turns_reasoning_frees_nothing_when_the_turn_ends(client):
+    conversation, history = client.conversation(budget=8_000, **THIS_TURN_ONLY), thoughtful_rounds(30, 200)
+    conversation.report(client.estimate(conversation.fit(history).body, **THIS_TURN_ONLY).tokens)
+    fit = conversation.fit(history + DIALECTS["openai_responses"].user("next"))
+    assert client.estimate(fit.body, **THIS_TURN_ONLY).tokens <= fit.tokens
+
+
+def test_undoing_a_cut_removes_reasoning_and_stays_within_the_budget(client):
+    history = thoughtful_rounds(30, 1) + DIALECTS["openai_responses"].user("next")
+    cut = client.fit(history, budget=2_000, **THIS_TURN_ONLY)
+    undone = client.fit(history, budget=cut.tokens_before, cursor=cut.cursor, **THIS_TURN_ONLY)
+    assert undone.stage is Stage.NONE
+    assert undone.tokens <= cut.tokens_before
 
 
 def test_a_low_report_for_text_alone_is_believed(client):

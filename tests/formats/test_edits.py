@@ -2,10 +2,13 @@
 
 import random
 
+import pytest
 from google.genai import types
 
+from fitcontext import Stage
 from fitcontext_service.formats import json_text
-from tests.support.chats import text
+from tests.support.chats import rounds, text
+from tests.support.dialects import DIALECTS
 
 SCRIPT = {"tokenizer": "script"}
 
@@ -64,3 +67,11 @@ def test_numbers_keep_their_spelling():
     for last in ('""', '"\\ud83d"'):  # A lone surrogate takes the other parser.
         raw = f"[{','.join(numbers)},{last}]".encode()
         assert json_text.dump(json_text.load(raw)) == raw
+
+
+@pytest.mark.parametrize("format", DIALECTS)
+def test_a_cleared_result_is_priced_as_it_is_written(client, format):
+    history = DIALECTS[format].user("task") + rounds(11, dialect=DIALECTS[format])
+    fit = client.fit(history, format=format, budget=10_000, **SCRIPT)
+    assert fit.stage is Stage.CLEAR_TOOL_RESULTS
+    assert fit.tokens == client.estimate(fit.body, format=format, **SCRIPT).tokens

@@ -5,7 +5,7 @@ import os
 import pickle
 from base64 import urlsafe_b64decode
 from collections import Counter
-from itertools import pairwise
+from itertools import pairwise, product
 
 import pytest
 
@@ -14,18 +14,14 @@ from fitcontext.v1 import context_service_pb2 as pb
 from fitcontext_service.engine.conversation import Call
 from tests.support import rules
 from tests.support.dialects import DIALECTS, JSON_DIALECTS
-from tests.support.simulation import MARKER, UNKNOWN_FIELDS, as_json, simulate
+from tests.support.simulation import MARKER, UNKNOWN_FIELDS, as_json, counting, simulate
 
 SEEDS = range(int(os.environ.get("PROMISE_SEEDS", 4)))
 every_format = pytest.mark.parametrize("format", DIALECTS)
 
 
-def runs(format, presets=("stable", "classic"), binding=(False, True)):
-    return [simulate(format, seed, preset, binds) for seed in SEEDS for preset in presets for binds in binding]
-
-
-def counting(run):
-    return {key: value for key, value in run.options.items() if key in ("format", "tokenizer")}
+def runs(format, presets=("stable", "classic"), binding=(False, True), **how):
+    return [simulate(format, *case, **how) for case in product(SEEDS, presets, binding)]
 
 
 @every_format
@@ -39,8 +35,16 @@ def test_the_runs_reach_every_stage_and_a_refusal(format):
 def test_a_view_fits_even_when_counted_afresh(client, format):
     for run in runs(format):
         for step in run.fitted:
-            afresh = client.estimate(step.view, **counting(run))
+            afresh = client.estimate(step.view, **counting(run.options))
             assert afresh.tokens + afresh.margin_tokens <= step.fit.tokens <= run.options["budget"]
+
+
+@every_format
+def test_a_view_fits_when_each_one_is_reported_on(client, format):
+    for run in runs(format, reports=True):
+        for step in run.fitted:
+            afresh = client.estimate(step.view, **counting(run.options)).tokens
+            assert afresh * 0.999 <= step.fit.tokens <= run.options["budget"]  # The learnt scale is not quite 1.
 
 
 @every_format
@@ -132,7 +136,7 @@ def test_between_cuts_a_view_is_the_last_one_plus_the_new_messages(client, forma
             assert step.fit.prefix_changed == (new[: len(old)] != old)
             grown = old + step.request[run.key][len(last.request[run.key]) :]
             if run.options["preset"] == "stable" and step.fit.stage is not Stage.NONE:
-                would_be = client.estimate(step.view | {run.key: grown}, **counting(run))
+                would_be = client.estimate(step.view | {run.key: grown}, **counting(run.options))
                 # Near the budget a cut may come a little early, as an edit's size is known only from above.
                 if would_be.tokens + would_be.margin_tokens < 0.8 * run.options["budget"]:
                     assert new == grown
@@ -146,6 +150,13 @@ def test_a_cold_replica_gives_the_same_answer(format):
         for step in run.fitted[5::13]:
             cold = Client().fit(step.request, cursor=step.cursor, **run.options)
             assert (as_json(cold.body), cold.cursor, cold.tokens) == (step.view, step.fit.cursor, step.fit.tokens)
+
+
+@every_format
+def test_a_call_that_is_made_again_gives_the_same_view(client, format):
+    for run in runs(format, binding=[True]):
+        for step in run.fitted:
+            assert as_json(client.fit(step.request, cursor=step.fit.cursor, **run.options).body) == step.view
 
 
 @every_format

@@ -123,13 +123,17 @@ class Agent:
         return self.text(3000) if self.chance(0.05) else self.text(1, 30, 120, 200, 400)
 
 
+def counting(options):
+    return {key: value for key, value in options.items() if key in ("format", "tokenizer")}
+
+
 @cache
 def shared_client():
     return Client()
 
 
 @cache
-def simulate(format, seed, preset="stable", binds=False, keeps_cursor=True, calls=40):
+def simulate(format, seed, preset="stable", binds=False, keeps_cursor=True, calls=40, reports=False):
     agent = Agent(format, seed, binds)
     options = {"format": format, "preset": preset, "budget": agent.random.choice([3_000, 5_000, 9_000])}
     options |= agent.random.choice(
@@ -142,6 +146,8 @@ def simulate(format, seed, preset="stable", binds=False, keeps_cursor=True, call
         try:
             step.fit = conversation.fit(step.request) if keeps_cursor else shared_client().fit(step.request, **options)
             step.view = as_json(step.fit.body)
+            if reports:
+                conversation.report(shared_client().estimate(step.view, **counting(options)).tokens)
         except ContextTooLong as error:
             step.error = error
         assert json.dumps(step.request) == before, "the caller's history was changed"

@@ -9,8 +9,8 @@ from fitcontext_service.counting.media import Detail, Media, MediaKind
 from fitcontext_service.counting.models import Model
 from fitcontext_service.counting.tokenizers import Tokenizer
 from fitcontext_service.fitting.item import NO_CALLS, Item, Result, Role
-from fitcontext_service.fitting.load import Load, pack
-from fitcontext_service.formats.json_text import dump, dumps
+from fitcontext_service.fitting.load import Load, pack, share_of_gap, tokens_of
+from fitcontext_service.formats.json_text import dump
 
 _BLANK_IMAGE = Media(MediaKind.IMAGE, size=128, width=1, height=1)
 _BLOCK_BYTES = 32
@@ -51,7 +51,10 @@ def price(facts: Facts, model: Model, protected_tools: frozenset[int] = frozense
         turn_tokens = reasoning if model.reasoning_read == "current_turn" else 0
         load += always
         if model.reasoning_bound and facts.role is Role.MODEL:
-            bound_reasoning = pack(always, facts.reasoning_size + facts.sealed_size) - _NO_REPLY * facts.only_reasoning
+            removed, stand_in = pack(always, facts.reasoning_size + facts.sealed_size), _NO_REPLY * facts.only_reasoning
+            # A stand-in that is the larger is paid for at once, so that removing reasoning never adds to a view.
+            bound_reasoning = share_of_gap(stand_in, removed, 1)
+            load += share_of_gap(removed, stand_in, 1)
     protected = NO_CALLS
     if protected_tools:
         protected = frozenset(
@@ -79,16 +82,21 @@ def price(facts: Facts, model: Model, protected_tools: frozenset[int] = frozense
 
 
 def guessed_tokens(facts: Facts, model: Model) -> int:
-    """The price of the media whose real price may be far lower: PDFs, and any that cannot be sized."""
+    """The prices that may be far too high: of PDFs, of media that cannot be sized, and of the citation prompt."""
     every = [*facts.media, *(media for result in facts.results for media in result.media)]
-    return sum(_media_tokens(model, each) for each in every if each.tokens is None and not (each.width or each.seconds))
+    unsized = [media for media in every if media.tokens is None and not (media.width or media.seconds)]
+    return sum(_media_tokens(model, media) for media in unsized) + model.citation_prompt_tokens * facts.cites
+
+
+def edit_slack(model: Model) -> int:
+    """The most by which a join, a note or an emptied message is priced too high."""
+    return model.message_tokens + tokens_of(_NO_REPLY)
 
 
 @lru_cache(maxsize=256)
-def note_load(note: str, tokenizer: Tokenizer, wrapper: str = "") -> Load:
+def note_load(note: str, tokenizer: Tokenizer) -> Load:
     """The most that a note of ours costs once it is written into a message."""
-    tokens = sum(tokenizer.count([dumps(note), wrapper] if wrapper else [note]))
-    return pack(tokens, len(dump(note)) + len(wrapper) + _BLOCK_BYTES)
+    return pack(tokenizer.count([note])[0], len(dump(note)) + _BLOCK_BYTES)
 
 
 def margins(model: Model, tokenizer: Tokenizer) -> tuple[float, int]:

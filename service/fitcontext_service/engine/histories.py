@@ -37,7 +37,7 @@ class History:
     loads: list[tuple[int, tuple[int, ...]]] = field(default_factory=list)  # Messages that load deferred tools.
     server_tool_runs: list[int] = field(default_factory=list)
     parts: list[int] = field(default_factory=lambda: [0])  # Calls, results and media before each message.
-    guessed: list[int] = field(default_factory=lambda: [0])  # Tokens of media priced high, before each message.
+    guessed: list[int] = field(default_factory=lambda: [0])  # Tokens that are priced high, before each message.
     # Work that the next call will most likely repeat, each good while the messages that it read stay the same.
     view: View | None = None
     fold: tuple[Hashable, int, Cut] | None = None
@@ -58,7 +58,7 @@ class Histories:
     def open(self, conversation: Conversation, setting: Setting, policy: Policy) -> Iterator[History]:
         """The conversation's history, brought up to date, for this call alone to use."""
         model, format = setting.model, conversation.format
-        note = note_load(policy.cleared_note, setting.tokenizer, format.result_wrapper)
+        note = note_load(format.result_text(policy.cleared_note), setting.tokenizer)
         clearing = Clearing(note, tokens_of(note) * policy.min_clear_ratio)
         protected = frozenset(map(name_hash, policy.never_clear_tools))
         prices = model.rows, model.reasoning_bound, model.reasoning_read, model.high_resolution
@@ -99,7 +99,7 @@ class Histories:
                 conversation.call.checkpoint()
             items.append(price(facts, setting.model, protected, index in pins))
             history.parts.append(history.parts[-1] + len(facts.calls) + len(facts.results))
-            guessed = guessed_tokens(facts, setting.model) if has_media(items[-1].load) else 0
+            guessed = guessed_tokens(facts, setting.model) if has_media(items[-1].load) or facts.cites else 0
             history.guessed.append(history.guessed[-1] + guessed)
             if facts.loads:
                 history.loads.append((index, facts.loads))

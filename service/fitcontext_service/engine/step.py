@@ -6,15 +6,16 @@ from msgspec import Struct
 from msgspec.structs import replace
 from xxhash import xxh3_64_intdigest
 
-from fitcontext_service.counting.prices import margins, note_load
+from fitcontext_service.counting.prices import note_load
 from fitcontext_service.engine.catalog import Setting
 from fitcontext_service.engine.conversation import Conversation
 from fitcontext_service.engine.histories import History
+from fitcontext_service.engine.metering import Metering
 from fitcontext_service.engine.views import View, name_view
 from fitcontext_service.errors import Reason, Refusal
 from fitcontext_service.feedback.errors import TOO_LONG_MESSAGE, Diagnosis
 from fitcontext_service.fitting import cursor as cursors
-from fitcontext_service.fitting.correction import Correction, Meter, estimate_within
+from fitcontext_service.fitting.correction import Correction, estimate_within
 from fitcontext_service.fitting.cursor import Cursor
 from fitcontext_service.fitting.cut import UNCUT, Cut
 from fitcontext_service.fitting.layout import lay_out
@@ -71,12 +72,16 @@ class Step:
         self.whole = self.fixed + self.ledger.whole(self.end)
         if self.adds_notice:
             self.fixed += self._added_load(AGENT_NOTICE) + setting.model.message_tokens
-        self._aim(self._correction())
+        self.metering = Metering(setting, history, policy.extra_tokens or 0)
+        correction = Correction()
+        if self.last and self.last.counter_hash == self.counter_hash:
+            correction = self.metering.learn(self.last, order.reported_tokens, order.overflow)
+        self._aim(correction)
 
     def _aim(self, correction: Correction) -> None:
         """Sets the limits that follow from the budget and from what the provider's reports have taught."""
         setting, order, policy = self.setting, self.order, self.order.policy
-        self.meter = self._meter(correction)
+        self.meter = self.metering.meter(correction, self.end)
         self.budget = min(order.budget, self.meter.correction.ceiling or order.budget)
         max_media = setting.model.max_media_count if policy.max_media_count is None else policy.max_media_count
         max_bytes = policy.max_request_bytes or setting.model.max_request_bytes
@@ -121,7 +126,7 @@ class Step:
             cut_budget=cut_budget,
             history_length=self.end,
             view_length=view_length,
-            view_estimate=estimate,
+            view_estimate=self.metering.least_estimate(estimate, view.layout),
             has_notice=self.adds_notice,
             correction=self.meter.correction,
             edited_at=self._edited_at() or ((cut.made_at or self.end) if cut.stale_until else 0),
@@ -201,37 +206,6 @@ class Step:
         if self.last is None:
             return bool(view.edit_ids or view.layout.dropped or self.adds_notice)
         return self._view_hash(view, self.last.view_length) != self.last.view_hash
-
-    def _correction(self) -> Correction:
-        last, order = self.last, self.order
-        if last is None or last.counter_hash != self.counter_hash:
-            return Correction()
-        correction, overflow = last.correction, order.overflow
-        reported = overflow.actual if overflow else order.reported_tokens
-        runs = self.history.server_tool_runs
-        covers_more = not overflow and runs and runs[-1] >= last.history_length
-        # A shortened result is priced at its cap and may be far below it. Clearing it would free less than it seems to.
-        least_believed = self._meter(correction).tokens(last.view_estimate) if last.cut.shorten_tokens else 0
-        if reported and reported > least_believed and not covers_more:
-            # What a report saves on media that is priced high must not be credited to the text beside it.
-            guessed = self.history.guessed[min(last.history_length, self.end)]
-            unlearnt = self._meter(Correction()).tokens(last.view_estimate)
-            correction = correction.after_report(last.view_estimate, max(reported, min(reported + guessed, unlearnt)))
-        if overflow:
-            refused = self._meter(correction).tokens(last.view_estimate)
-            correction = correction.after_overflow(refused, self._input_limit(overflow, refused))
-        return correction
-
-    def _input_limit(self, overflow: Diagnosis, refused: int) -> int | None:
-        if overflow.limit is None:
-            return None
-        # The reply's share of the window counts where the provider names it, or where nothing else explains the error.
-        unexplained = refused <= overflow.limit
-        return overflow.limit - (overflow.reserved_output or self.setting.envelope.max_output_tokens * unexplained)
-
-    def _meter(self, correction: Correction) -> Meter:
-        model, tokenizer, extra = self.setting.model, self.setting.tokenizer, self.order.policy.extra_tokens or 0
-        return Meter(correction, *margins(model, tokenizer), extra)
 
     def _too_long(self, least: Load) -> Refusal:
         needed, limit = unpack(least), unpack(self.planner.limit)

@@ -25,14 +25,15 @@ class Correction(Struct, frozen=True, array_like=True):
     reported_steps: Count = 0
     ceiling: Count = 0  # If set, it stands in for a higher budget.
     in_proportion: bool = False  # What the report has above the estimate is in the messages, and goes with them.
+    history_length: Count = 0  # At the report.
 
-    def after_report(self, estimated: int, reported: int) -> "Correction":
+    def after_report(self, estimated: int, reported: int, history_length: int) -> "Correction":
         ours, theirs = self.estimated_steps, self.reported_steps
         our_step, their_step = estimated - self.estimated, reported - self.reported
         if self.reported and our_step and 1 / _MAX_STEP_RATIO <= their_step / our_step <= _MAX_STEP_RATIO:
             fading = min(_MEMORY_TOKENS / (ours + abs(our_step)), 1)
             ours, theirs = int((ours + abs(our_step)) * fading), int((theirs + abs(their_step)) * fading)
-        return Correction(estimated, reported, ours, theirs, self.ceiling)
+        return Correction(estimated, reported, ours, theirs, self.ceiling, history_length=history_length)
 
     def after_overflow(self, refused_tokens: int, input_limit: int | None) -> "Correction":
         """The provider's limit if it explains the refusal, or else a fixed share of the view that it refused."""
@@ -46,21 +47,30 @@ class Meter(Struct, frozen=True):
     margin: float = 0
     margin_tokens: int = 0
     extra_tokens: int = 0
+    new_tokens: int = 0  # Our estimate of the messages that came after the report.
 
     def tokens(self, estimate: int) -> int:
         """What the provider should count at most. It never falls as the estimate rises."""
         known = self.correction
         if not known.reported:
             return estimate + ceil(estimate * self.margin) + self.margin_tokens + self.extra_tokens
-        # The report covers all that was sent then, hidden parts too. Only the change since is uncertain.
         scale = (known.reported_steps + _PRIOR_TOKENS) / (known.estimated_steps + _PRIOR_TOKENS)
-        change = (estimate - known.estimated) * min(max(scale, 1 / _MAX_STEP_RATIO), _MAX_STEP_RATIO)
+        scale = min(max(scale, 1 / _MAX_STEP_RATIO), _MAX_STEP_RATIO)
+        # New messages need their margin even where a cut frees as much as they add.
+        new = min(self.new_tokens, estimate)
+        with_new_apart = self._from_report(estimate - new, scale) + new * scale * (1 + self.margin)
+        return ceil(max(self._from_report(estimate, scale), with_new_apart))
+
+    def _from_report(self, estimate: int, scale: float) -> float:
+        """The report covers all that was sent then, hidden parts too. Only the change since is uncertain."""
+        known = self.correction
+        change = (estimate - known.estimated) * scale
         if change >= 0:
-            return known.reported + ceil(change * (1 + self.margin))
+            return known.reported + change * (1 + self.margin)
         in_proportion = known.reported * estimate / known.estimated
         if known.in_proportion:
-            return ceil(max(in_proportion, min(estimate + self.extra_tokens, known.reported)))
-        return ceil(max(known.reported + change / (1 + self.margin), in_proportion))
+            return max(in_proportion, min(estimate + self.extra_tokens, known.reported))
+        return max(known.reported + change / (1 + self.margin), in_proportion)
 
 
 @lru_cache(maxsize=256)

@@ -49,6 +49,9 @@ class Layout:
     cleared: list[int]
     shortened: list[int]
     dropped: Spans
+    # Where the view may cost less than the planner's size for it.
+    seams: int  # Joins, notes, and messages left with nothing.
+    stripped_turn_tokens: int  # The last turn's reasoning that is priced, yet gone.
 
 
 def lay_out(ledger: Ledger, cut: Cut, *, system_needs_reply: bool = False, add_notice: bool = False) -> Layout:
@@ -62,10 +65,16 @@ def lay_out(ledger: Ledger, cut: Cut, *, system_needs_reply: bool = False, add_n
     if in_first_message:
         changes[0] = changes[0]._replace(add_notice=True)
 
+    stripped = [index for index, change in changes.items() if change.strip_reasoning]
+    seams = (len(spans) > 1) + add_notice + sum(ledger.items[index].only_reasoning for index in stripped)
+    turn = ledger.turn_of(length - 1)
+    stripped_turn_tokens = sum(ledger.items[index].turn_tokens for index in stripped if index >= turn)
+
     moves_systems = system_needs_reply and bisect_left(ledger.systems, length) > 0
     kept = list(_without_emptied(ledger, kept, changes, may_join=not moves_systems))
     order = list(_systems_last(ledger, kept, changes)) if moves_systems else kept
     pieces = _joined(ledger, order, changes, (Role.USER, Role.SYSTEM) if system_needs_reply else (Role.USER,))
+    seams += len(order) - len(pieces)
     if add_notice and not in_first_message:
         pieces.insert(0, ())
 
@@ -78,7 +87,7 @@ def lay_out(ledger: Ledger, cut: Cut, *, system_needs_reply: bool = False, add_n
         stage = Stage.KEEP_TURNS if ledger.items[spans[-1][0]].role is Role.USER else Stage.KEEP_ROUNDS
     else:
         stage = Stage.CLEAR_TOOL_RESULTS if cleared else Stage.NONE
-    return Layout(length, pieces, stage, cleared, shortened, dropped)
+    return Layout(length, pieces, stage, cleared, shortened, dropped, seams, stripped_turn_tokens)
 
 
 def _kept(ledger: Ledger, spans: Spans) -> Iterator[int]:

@@ -109,9 +109,10 @@ class Ledger:
         later = [self.items[unit] for unit in self.units[bisect_right(self.units, start) :]]
         return bool(later) and self.items[start].only_reasoning and all(item.bond and item.calls for item in later)
 
-    def whole(self, end: int) -> Load:
-        """The load of the first `end` messages, uncut."""
-        return self.load[end] + self.turn_tokens[end] - self.turn_tokens[self.turn_of(end - 1)]
+    def whole(self, end: int, start: int = 0) -> Load:
+        """The load of the messages from `start` on, uncut, in a history of `end` messages."""
+        reasoning = self.turn_tokens[end] - self.turn_tokens[max(self.turn_of(end - 1), start)]
+        return self.load[end] - self.load[start] + reasoning
 
     def request_tokens(self, index: int, end: int) -> int:
         """What it takes to keep one of `requests`: its unit, with the results cleared."""

@@ -134,7 +134,9 @@ class Planner:
 
     def _new_cut(self, held: Cut, end: int) -> Cut | None:
         self.checkpoint()
-        blank = Cut(made_at=end, stale_from=held.stale_from if held.stale_until else end, stale_until=end)
+        # CLASSIC follows from the history alone, so it takes no credit for the reasoning that earlier cuts removed.
+        stale_from = held.stale_from if held.stale_until and self.policy.stable else end
+        blank = Cut(made_at=end, stale_from=stale_from, stale_until=end)
         deepest = self._deepest(blank)
         if self.policy.stable and (unread := self._unread_from(end)) < deepest[0].keep_from:
             # What the user sent in several messages is one request, and none of it goes unless it has to.

@@ -22,8 +22,6 @@ class Format(ABC):
     system_needs_reply: ClassVar[bool] = False
     # System text is a message. Otherwise it is in the envelope, and `system_with` is provided.
     system_in_messages: ClassVar[bool] = False
-    # What a note is wrapped in where a result cannot be plain text.
-    result_wrapper: ClassVar[str] = ""
 
     def load(self, raw: bytes) -> Json:
         return json_text.load(raw)
@@ -33,6 +31,10 @@ class Format(ABC):
 
     def opens_wrongly(self, first: Role) -> bool:
         return self.system_needs_reply and first is Role.SYSTEM
+
+    def result_text(self, text: str) -> str:
+        """What the model is shown once `write_result` has written this text."""
+        return text
 
     @abstractmethod
     def read(self, message: Json) -> Reading:

@@ -8,7 +8,7 @@ from pydantic.alias_generators import to_snake
 from fitcontext_service.errors import Refusal, malformed
 from fitcontext_service.fitting.item import Role
 from fitcontext_service.formats.base import NO_REPLY, PARAGRAPH, Format, output_tokens
-from fitcontext_service.formats.json_text import Json, load
+from fitcontext_service.formats.json_text import Json, dumps, load
 from fitcontext_service.formats.reading import Attachment, Content, Envelope, Payload, Reading, Tool
 from fitcontext_service.formats.shapes import Object, as_object, dig, each, objects, one_of, optional, required, without
 
@@ -20,7 +20,6 @@ _snake = cache(to_snake)
 class Gemini(Format):
     name = "gemini"
     messages_key = "contents"
-    result_wrapper = '{"output":""}'
 
     def read(self, message: Json) -> Reading:
         content = _as_content(message)
@@ -59,11 +58,11 @@ class Gemini(Format):
     def claims_envelope(self, envelope: Object) -> bool:
         return any(_get(envelope, key) for key in ("contents", "systemInstruction"))
 
+    def result_text(self, text: str) -> str:
+        return dumps(_as_response(text))
+
     def write_result(self, result: Payload, text: str, media: list[Attachment]) -> None:
-        response = None
-        with suppress(Refusal):
-            response = load(text) if text.startswith("{") else None
-        result.holder["response"] = response or {"output": text}  # It must be an object.
+        result.holder["response"] = _as_response(text)
         if media:
             result.holder["parts"] = [attachment.block for attachment in media]
         else:
@@ -112,6 +111,14 @@ def _as_list(value: Json) -> Json:
 
 def _is_content(value: Json) -> bool:
     return type(value) is dict and ("parts" in value or "role" in value)
+
+
+def _as_response(text: str) -> Json:
+    """A function's response must be an object."""
+    response = None
+    with suppress(Refusal):
+        response = load(text) if text.startswith("{") else None
+    return response or {"output": text}
 
 
 def _as_content(value: Json) -> Object:

@@ -32,7 +32,6 @@ _BOOKKEEPING = ("type", "id", "call_id", "status", "role", "caller", "fingerprin
 class OpenAIResponses(Format):
     name = "openai_responses"
     messages_key = "input"
-    result_wrapper = '[{"stdout":"","stderr":""}]'
 
     def read(self, message: Json) -> Reading:
         if type(message) is str:

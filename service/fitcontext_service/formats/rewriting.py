@@ -9,7 +9,7 @@ from fitcontext_service.fitting.policy import AGENT_NOTICE, Policy
 from fitcontext_service.fitting.shortening import Shortening
 from fitcontext_service.formats.abridge import abridge, whole_value
 from fitcontext_service.formats.base import Format
-from fitcontext_service.formats.json_text import Json, as_text, dump, dumps
+from fitcontext_service.formats.json_text import Json, as_text, dump
 from fitcontext_service.formats.reading import Payload
 
 _LAST_RESORT = "[Cut to fit the context.]"
@@ -62,11 +62,11 @@ class Rewriter:
 
     def _fitted_text(self, value: Json, shortening: Shortening) -> str:
         """Tokens do not map to characters, so this measures a guess and scales it until it fits."""
-        wrapper = self.format.result_wrapper
+        wrapper = self.format.result_text("")
         characters, best = shortening.text_tokens * _FIRST_GUESS, _LAST_RESORT
         for _ in range(_ATTEMPTS):
             text = abridge(value, characters)
-            tokens = self.tokenizer.count([wrapper + dumps(text) if wrapper and text[:1] != "{" else text])[0]
+            tokens = self.tokenizer.count([self.format.result_text(text)])[0]
             fill = max(tokens / shortening.text_tokens, (len(dump(text)) + len(wrapper)) / shortening.text_bytes, 0.01)
             if fill <= 1 and text.strip():
                 if text == best or fill > 0.9:
