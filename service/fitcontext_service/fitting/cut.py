@@ -38,12 +38,16 @@ def cleared_range(ledger: Ledger, cut: Cut, start: int, stop: int) -> tuple[int,
     return min(max(ledger.clearable_in(start), cut.cleared_from), until), until
 
 
-def kept_spans(ledger: Ledger, cut: Cut, end: int) -> Spans:
-    """The runs of messages that the cut keeps, in order. System messages between them stay as well."""
+def kept_spans(ledger: Ledger, cut: Cut, end: int, pinned: list[int] | None = None) -> Spans:
+    """The runs of messages that the cut keeps, in order. System messages between them stay as well.
+
+    A caller that accounts for most pins itself gives the others as `pinned`.
+    """
     if cut.keep_from <= cut.keep_until:
         return [(0, end)]
     spans = [(0, cut.keep_until)]
-    pieces = [(unit, ledger.unit_end(unit, end)) for unit in sorted(_kept_in_gap(ledger, cut))]
+    units = _kept_in_gap(ledger, cut, ledger.pinned if pinned is None else pinned)
+    pieces = [(unit, ledger.unit_end(unit, end)) for unit in sorted(units)]
     for start, stop in [*pieces, (cut.keep_from, end)]:
         if start == spans[-1][1]:
             spans[-1] = spans[-1][0], stop
@@ -52,16 +56,16 @@ def kept_spans(ledger: Ledger, cut: Cut, end: int) -> Spans:
     return spans
 
 
-def _kept_in_gap(ledger: Ledger, cut: Cut) -> set[int]:
+def _kept_in_gap(ledger: Ledger, cut: Cut, pinned: list[int]) -> set[int]:
     """The units that stay between the earliest and the newest, closed under what each one needs."""
-    wanted = ledger.pinned[: bisect_left(ledger.pinned, cut.keep_from)]
+    wanted = pinned[: bisect_left(pinned, cut.keep_from)]
     wanted += ledger.turns[:1]
     wanted += last_before(ledger.turns, cut.keep_from + 1)
     wanted += last_before(ledger.tasks, cut.keep_from + 1)
     if ledger.items[0].role is Role.SYSTEM:
         wanted.append(0)
     if cut.keep_until:
-        wanted += _turn_frame(ledger, ledger.unit_of(cut.keep_until - 1), cut.made_at)
+        wanted += turn_frame(ledger, ledger.unit_of(cut.keep_until - 1), cut.made_at)
     if cut.request_tokens:
         until = min(cut.requests_from + MAX_KEPT_REQUESTS, bisect_left(ledger.requests, cut.keep_from))
         requests = ledger.requests[cut.requests_from : until]
@@ -69,7 +73,7 @@ def _kept_in_gap(ledger: Ledger, cut: Cut) -> set[int]:
         # Words beside a result open no turn, yet the newest may be the task now.
         wanted += [index for index in last_before(ledger.requests, cut.keep_from) if ledger.items[index].steers]
     if ledger.ties:
-        wanted += _callers(ledger, cut.keep_from, cut.made_at)
+        wanted += callers_of(ledger, cut.keep_from, cut.made_at)
         for unit in ledger.units[: bisect_left(ledger.units, cut.keep_until)]:
             wanted += ledger.late_answers.get(unit, ())
 
@@ -78,14 +82,14 @@ def _kept_in_gap(ledger: Ledger, cut: Cut) -> set[int]:
         index = wanted.pop()
         if cut.keep_until <= index < cut.keep_from and (unit := ledger.unit_of(index)) not in kept:
             kept.add(unit)
-            wanted += _turn_frame(ledger, unit, cut.made_at)
+            wanted += turn_frame(ledger, unit, cut.made_at)
             if ledger.ties:
-                wanted += _callers(ledger, unit, ledger.unit_end(unit, cut.made_at))
+                wanted += callers_of(ledger, unit, ledger.unit_end(unit, cut.made_at))
                 wanted += ledger.late_answers.get(unit, ())
     return kept
 
 
-def _turn_frame(ledger: Ledger, unit: int, end: int) -> list[int]:
+def turn_frame(ledger: Ledger, unit: int, end: int) -> list[int]:
     """A kept round brings its turn's opening message and closing round.
 
     So a gap never puts a user message after a result or a model output after a finished one, which strict providers
@@ -105,12 +109,12 @@ def last_before(indexes: list[int], end: int) -> list[int]:
     return indexes[max(position - 1, 0) : position]
 
 
-def _callers(ledger: Ledger, start: int, end: int) -> list[int]:
+def callers_of(ledger: Ledger, start: int, end: int) -> list[int]:
     ties = ledger.ties
     return [unit for _, unit in ties[bisect_left(ties, (start,)) : bisect_left(ties, (end,))]]
 
 
 def strands_an_answer(ledger: Ledger, cut: Cut, start: int, end: int) -> bool:
     """Whether a message from `start` to `end` answers a call that the cut dropped."""
-    callers = [unit for unit in _callers(ledger, start, end) if cut.keep_until <= unit < cut.keep_from]
-    return bool(callers) and not _kept_in_gap(ledger, cut).issuperset(callers)
+    callers = [unit for unit in callers_of(ledger, start, end) if cut.keep_until <= unit < cut.keep_from]
+    return bool(callers) and not _kept_in_gap(ledger, cut, ledger.pinned).issuperset(callers)

@@ -9,24 +9,17 @@ Invariants:
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from fitcontext_service.fitting.cut import (
-    MAX_KEPT_REQUESTS,
-    UNCUT,
-    Cut,
-    Spans,
-    cleared_range,
-    kept_spans,
-    strands_an_answer,
-)
+from fitcontext_service.fitting.cut import MAX_KEPT_REQUESTS, UNCUT, Cut, strands_an_answer
 from fitcontext_service.fitting.item import Role
 from fitcontext_service.fitting.ledger import Ledger, Saving
 from fitcontext_service.fitting.load import Load, fits, share_of_gap, tokens_of
 from fitcontext_service.fitting.policy import Policy
-from fitcontext_service.fitting.shortening import MIN_CAP, shortenings
+from fitcontext_service.fitting.shortening import MIN_CAP
+from fitcontext_service.fitting.sizes import Kept, Sizes
 
 
 class DoesNotFit(Exception):
@@ -45,6 +38,10 @@ class Planner:
     system_needs_reply: bool = False  # A system message may stand only just before a model output.
     checkpoint: Callable[[], None] = lambda: None  # Called before each cut, so that the caller can give up.
     last_output: int | None = None  # Where it starts, if it is known to be spread over several rounds.
+    _sizes: Sizes = field(init=False)
+
+    def __post_init__(self) -> None:
+        self._sizes = Sizes(self.ledger)
 
     def plan(self, held: Cut = UNCUT, since: int = 0) -> Cut:
         """The cut for the whole history, given the one that was right for its first `since` messages."""
@@ -83,23 +80,11 @@ class Planner:
         # A held cut frees the same load at every step, until a new turn changes which reasoning counts.
         made_for = cut, reach, self.trimmed_note, ledger.turn_tokens[reach] and ledger.turn_of(end - 1)
         if ledger.saving is None or ledger.saving.made_for != made_for:
-            ledger.saving = Saving(made_for, reach, whole - self._size(cut, kept_spans(ledger, cut, end)))
+            ledger.saving = Saving(made_for, reach, whole - self._size(cut, self._sizes.kept(cut, end)))
         return whole - ledger.saving.load
 
-    def _size(self, cut: Cut, spans: Spans) -> Load:
-        ledger, end = self.ledger, spans[-1][1]
-        total = self.fixed + ledger.system_load[end] + (self.trimmed_note if len(spans) > 1 else 0)
-        turn = ledger.turn_of(end - 1)
-        for start, stop in spans:
-            total += ledger.load[stop] - ledger.load[start] - ledger.system_load[stop] + ledger.system_load[start]
-            cleared_from, cleared_until = cleared_range(ledger, cut, start, stop)
-            total -= ledger.freed[cleared_until] - ledger.freed[cleared_from]
-            if stop > turn:
-                total += ledger.turn_tokens[stop] - ledger.turn_tokens[max(start, turn)]
-            stale_from, stale_until = max(start, cut.stale_from), min(stop, cut.stale_until)
-            if stale_from < stale_until:
-                total -= ledger.bound_reasoning[stale_until] - ledger.bound_reasoning[stale_from]
-        return total - sum(freed for *_, freed in shortenings(ledger, cut))
+    def _size(self, cut: Cut, kept: Kept) -> Load:
+        return self.fixed + self.trimmed_note * kept.drops + self._sizes.load(cut, kept)
 
     def could_have_made(self, cut: Cut) -> bool:
         """Whether a cut from outside keeps the invariants on this history."""
@@ -269,12 +254,12 @@ class Planner:
         return DoesNotFit(min(within, key=tokens_of) if within else min(loads))
 
     def _try(self, cut: Cut) -> Load:
-        spans = kept_spans(self.ledger, cut, cut.made_at)
-        return self._size(self._sealed(cut, spans), spans)
+        kept = self._sizes.kept(cut, cut.made_at)
+        return self._size(self._sealed(cut, kept), kept)
 
-    def _sealed(self, cut: Cut, spans: Spans | None = None) -> Cut:
+    def _sealed(self, cut: Cut, kept: Kept | None = None) -> Cut:
         """Marks as stale all the reasoning that follows the cut's first edit."""
-        if not cut.stale_from or len(spans or kept_spans(self.ledger, cut, cut.made_at)) > 1:
+        if not cut.stale_from or (kept or self._sizes.kept(cut, cut.made_at)).drops:
             first_edit = 0
         elif cut.cleared_from < cut.cleared_until:
             first_edit = self.ledger.clearable[cut.cleared_from][0]
