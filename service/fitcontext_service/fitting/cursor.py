@@ -27,7 +27,7 @@ class Cursor(Struct, frozen=True, array_like=True):
     cut_budget: Count
     history_length: Count
     view_length: Count
-    view_estimate: Count  # The least that the view may come to, by our estimate.
+    view_estimate: Count  # Our estimate less the slack of the view's edits. Shortened results count at their cap.
     has_notice: bool
     correction: Correction
     edited_at: Count = 0  # If set, the history's length at the first view that had an edit.

@@ -1,4 +1,4 @@
-"""Sums over the units that pins keep, so that trying a cut costs the same however many there are."""
+"""Sums over the units that pins keep, so that trying a cut reads only those that are tied to another unit."""
 
 from bisect import bisect_right
 from collections.abc import Sequence

@@ -13,7 +13,7 @@ from fitcontext_service.fitting.shortening import shortenings
 
 class Kept(NamedTuple):
     spans: Spans
-    pinned_gaps: Spans  # The gaps between the spans, if pins keep units there.
+    pinned_gaps: Spans  # The gaps between the spans, where pins may keep units. Empty if there are no pins.
     drops: bool
 
 
