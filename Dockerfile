@@ -1,5 +1,5 @@
-# Any glibc image with Python 3.11 or later will do.
-ARG BASE=python:3.11-slim
+# Any glibc image with Python 3.15 or later will do.
+ARG BASE=python:3.15-slim
 
 FROM ${BASE} AS build
 WORKDIR /source
@@ -9,7 +9,7 @@ COPY service service
 # pip writes the bytecode now, since Python cannot on a read-only file system.
 RUN python3 -m venv /opt/fitcontext \
     && /opt/fitcontext/bin/pip install --no-cache-dir . \
-    && /opt/fitcontext/bin/pip uninstall --yes pip setuptools
+    && /opt/fitcontext/bin/pip uninstall --yes pip
 
 FROM ${BASE}
 LABEL org.opencontainers.image.title="fitcontext" \

@@ -23,7 +23,7 @@ from benchmarks.workloads.runs import Run
 from fitcontext_service.counting.tokenizers import Tokenizers
 from fitcontext_service.counting.tokenizers.registry import OPENAI
 
-Counter = Callable[[Sequence[str]], list[int]]
+type Counter = Callable[[Sequence[str]], list[int]]
 
 BATCH = 1000
 

@@ -169,7 +169,7 @@ async def replay(target: str, pause: float, on_warm: Callable[[], object]) -> li
         await send(channel, trips[0].request)
     on_warm()
     delays = [pause * place / CONVERSATIONS for place in range(CONVERSATIONS)]
-    await asyncio.gather(*map(converse, channels, [trips[1:] for trips in recordings], delays))
+    await asyncio.gather(*map(converse, channels, [trips[1:] for trips in recordings], delays, strict=True))
     for channel in channels:
         await channel.close()
     return timings

@@ -10,18 +10,16 @@ The provider's cache is ideal: it holds the last view, and serves the messages t
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 from benchmarks.workloads.runs import Json, Run
 
 CACHE_READ, CACHE_WRITE = 0.1, 1.25
 _NAME = re.compile(r"[A-Za-z_][\w./-]{5,}")  # An identifier, a path or a long word.
-T = TypeVar("T")
-Size = Callable[[Json], int]
-Rule = Callable[[list[Json]], list[Json] | None]  # From one run's history to its view, or None if it cannot fit.
+type Size = Callable[[Json], int]
+type Rule = Callable[[list[Json]], list[Json] | None]  # From one run's history to its view, or None if it cannot fit.
 
 
-class ByMessage(Generic[T]):
+class ByMessage[T]:
     """Calls a function once for each message object."""
 
     def __init__(self, function: Callable[[Json], T]) -> None:

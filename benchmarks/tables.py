@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
-Cell = str | float
+type Cell = str | float
 
 
 class Target(NamedTuple):

@@ -5,15 +5,15 @@ import time
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from itertools import zip_longest
 from statistics import median, quantiles
-from typing import TypeVar
 
-Name = TypeVar("Name", bound=Hashable)
 # One call a turn, or None to sit the turn out. What a generator does between its calls is not timed.
 Contender = Iterable[Callable[[], object] | None]
-Times = dict[int, float]  # Milliseconds by turn.
+type Times = dict[int, float]  # Milliseconds by turn.
 
 
-def race(contenders: Mapping[Name, Contender], clock: Callable[[], float] = time.perf_counter) -> dict[Name, Times]:
+def race[Name: Hashable](
+    contenders: Mapping[Name, Contender], clock: Callable[[], float] = time.perf_counter
+) -> dict[Name, Times]:
     times: dict[Name, Times] = {name: {} for name in contenders}
     rng = random.Random(0)
     for turn, calls in enumerate(zip_longest(*contenders.values())):

@@ -1,4 +1,4 @@
-"""Adds reference counts to samples. ctok needs Python 3.12 or later."""
+"""Adds reference counts to samples."""
 
 import argparse
 import base64
@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike, NDArray
 from training.samples import Sample, read_samples, write_samples
 from training.targets import REFERENCES
 
-Reference = Callable[[str], NDArray[np.intp]]
+type Reference = Callable[[str], NDArray[np.intp]]
 """Gives the index of the character at which each token starts."""
 
 _CTOK_MARKER = re.compile("⟨(?:bow|eow|shift|caps)⟩")

@@ -65,7 +65,7 @@ def _catalogue(path: Path) -> Iterator[str]:
     with path.open("rb") as file:
         try:
             messages: dict[object, str] = vars(gettext.GNUTranslations(file))["_catalog"]
-        except (ValueError, IndexError):  # A malformed header.
+        except ValueError, IndexError:  # A malformed header.
             return
     yield from (text for original, text in messages.items() if original and text != original)
 

@@ -49,7 +49,7 @@ def print_report(samples: list[Sample]) -> None:
     rules = [np.ceil([len(text) / 4 for text in texts]), np.array(tokenizers.get("script").count(texts))]
     truth = {name: np.array([reference_count(sample, name) for sample in samples]) for name in REFERENCES}
     estimates = {name: np.array(tokenizers.get(name).count(texts)) for name in REFERENCES}
-    columns: list[NDArray[np.float64]] = [estimates[name] / truth[name] for name in REFERENCES]
+    columns: list[NDArray[np.number]] = [estimates[name] / truth[name] for name in REFERENCES]
     columns += [rule / truth[name] for name in ("claude47", "gemini") for rule in rules]
 
     groups: dict[str, list[int]] = defaultdict(list)

@@ -39,7 +39,7 @@ class Output(NamedTuple):
     calls: list[Call]
 
 
-Event = Ask | Output | list[Result]
+type Event = Ask | Output | list[Result]
 
 
 @dataclass

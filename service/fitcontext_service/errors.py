@@ -25,13 +25,13 @@ class Refusal(Exception):
         self.problem = problem
         self.details = {key: str(value) for key, value in details.items()}
 
-    def within(self, field: str) -> "Refusal":
+    def within(self, field: str) -> Refusal:
         """Records that the fault lies inside `field`, as the error rises through nested values."""
         inner = self.details.get("field")
         self.details["field"] = f"{field}.{inner}" if inner else field
         return self
 
-    def at(self, index: int) -> "Refusal":
+    def at(self, index: int) -> Refusal:
         self.details["index"] = str(index)
         return self
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import ByteSize, Field, NonNegativeFloat, PositiveInt, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-Port = Annotated[int, Field(ge=0, le=65_535)]
+type Port = Annotated[int, Field(ge=0, le=65_535)]
 _MAX_GRPC_SETTING = 2**31 - 1  # gRPC takes its sizes and milliseconds as 32-bit integers.
 
 

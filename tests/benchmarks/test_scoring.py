@@ -72,7 +72,7 @@ def test_the_baseline_drops_whole_rounds_and_holds_its_cut(budget, share, tokens
 
 
 def test_every_rule_is_scored_on_the_same_calls_at_the_budgets_that_a_run_outgrows():
-    run = generate("policy", 80).written()
+    run = generate("policy", 200).written()
     scores = scores_of([run], (12_000, 1_000_000))
     assert {budget for budget, _ in scores} == {12_000}
     assert {score.calls + score.refused for score in scores.values()} == {len(run.call_lengths)}

@@ -64,7 +64,7 @@ def test_json_lines_may_have_one_line(fitcontext, tmp_path):
         (USER.decode().encode("utf-16"), "not UTF-8 text (byte 0)"),
         (b"[\n" + USER + b",\n{private}]", "not valid JSON at line 3, column 2"),
         (USER + b"\n\n" + USER + b"\n" + USER[:-1], "not valid JSON at line 4,"),
-        (b"[" * 5000, "nesting"),
+        (b"[" * 5000 + b"]" * 5000, "nesting"),
         (b'"private"', "holds no messages"),
         (b"[]", "holds no messages"),
         (b'{"history": []}', "holds no messages"),

@@ -114,6 +114,19 @@ def test_a_value_that_is_not_json_is_named(client):
     assert refusal.value.reason == "MALFORMED"
 
 
+@pytest.mark.parametrize("depth", [300, 5_000, 300_000])
+def test_a_value_nested_too_deeply_is_refused_wherever_it_is(client, depth):
+    deep = []
+    for _ in range(depth):
+        deep = [deep]
+    conversation = client.conversation(budget=1_000, **SCRIPT)
+    conversation.fit(user("task"))
+    for request in ({"messages": user("task"), "x": deep}, [user("task")[0] | {"x": deep}]):
+        with pytest.raises(FitContextError, match=r"nesting|nested too deeply"):
+            conversation.fit(request)
+    assert conversation.fit(user("task")).body == user("task")
+
+
 def test_a_misspelt_option_is_named(client):
     with pytest.raises(TypeError, match="unknown option 'budgets'"):
         client.conversation(format="anthropic", budgets=100)

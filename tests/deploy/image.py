@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import ssl
 from dataclasses import dataclass
 from pathlib import Path
@@ -45,9 +46,15 @@ def build(folder):
         storage = ("--root", folder / "store", "--runroot", folder / "run", "--storage-driver", "vfs")
         return run("buildah", *storage, *arguments, env=os.environ | {"BUILDAH_ISOLATION": "chroot"}, timeout=1200)
 
-    # Debian with its own Python stands in for the real base, so that the test needs no image registry.
-    packages = "--include=python3,python3-venv,ca-certificates"
-    run("debootstrap", "--variant=minbase", packages, "bookworm", folder / "base", timeout=1200)
+    # Debian with conda-forge's Python stands in for the real base, so that the test needs no image registry.
+    run("debootstrap", "--variant=minbase", "--include=ca-certificates", "bookworm", folder / "base", timeout=1200)
+    version = re.search(r"BASE=python:([\d.]+)", (ROOT / "Dockerfile").read_text())[1]
+    run(
+        *("micromamba", "create", "--quiet", "--yes", "--override-channels", "--channel", "conda-forge"),
+        *("--prefix", folder / "base/opt/python", "--relocate-prefix", "/opt/python", f"python={version}"),
+        timeout=1200,
+    )
+    (folder / "base/usr/local/bin/python3").symlink_to("/opt/python/bin/python3")
     base = buildah("from", "scratch").strip()
     buildah("add", "--quiet", base, folder / "base", "/")
     buildah("commit", "--quiet", "--rm", base, "localhost/base")

@@ -2,17 +2,14 @@
 
 import inspect
 from collections.abc import Awaitable, Callable, Iterable
-from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
+from typing import Any, Self, Unpack
+lazy from asyncio import sleep  # Slow to load, and of no use to blocking programs.
 
 from fitcontext.exchanges import Exchange, Rpc, Service, Session, SessionHolder, Sleep, call_provider
 from fitcontext.options import ClientOptions, CountOptions, FitOptions
 from fitcontext.results import Diagnosis, Estimate, Fit
-
-if TYPE_CHECKING:
-    from fitcontext.local import AsyncLocal
-    from fitcontext.remote import AsyncRemote
-
-T = TypeVar("T")
+lazy from fitcontext.local import AsyncLocal
+lazy from fitcontext.remote import AsyncRemote
 
 
 class AsyncClient:
@@ -20,17 +17,9 @@ class AsyncClient:
 
     def __init__(self, target: str | None = None, **options: Unpack[ClientOptions]) -> None:
         self._service = Service(target, options)
-        self._transport: AsyncLocal | AsyncRemote
-        if target is None:
-            from fitcontext import local
+        self._transport = AsyncLocal() if target is None else AsyncRemote(target, options)
 
-            self._transport = local.AsyncLocal()
-        else:
-            from fitcontext import remote
-
-            self._transport = remote.AsyncRemote(target, options)
-
-    def conversation(self, **options: Unpack[FitOptions]) -> "AsyncConversation":
+    def conversation(self, **options: Unpack[FitOptions]) -> AsyncConversation:
         return AsyncConversation(self, Session(self._service, options))
 
     async def fit(
@@ -58,9 +47,7 @@ class AsyncClient:
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    async def _run(self, exchange: Exchange[T]) -> T:
-        from asyncio import sleep  # Slow to load, and of no use to blocking programs.
-
+    async def _run[T](self, exchange: Exchange[T]) -> T:
         try:
             step = next(exchange)
             while True:
@@ -85,5 +72,5 @@ class AsyncConversation(SessionHolder):
     async def fit(self, body: Any, *, usage: Any = None, overflow: str | None = None) -> Fit:
         return await self._client._run(self._session.fit(body, usage, overflow))
 
-    async def send(self, body: Any, call: Callable[..., Awaitable[T]]) -> T:
+    async def send[T](self, body: Any, call: Callable[..., Awaitable[T]]) -> T:
         return await self._client._run(self._session.send(body, call))  # type: ignore[no-any-return]

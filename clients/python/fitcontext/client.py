@@ -2,17 +2,13 @@
 
 import time
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
+from typing import Any, Self, Unpack
 
 from fitcontext.exchanges import Exchange, Rpc, Service, Session, SessionHolder, Sleep, call_provider
 from fitcontext.options import ClientOptions, CountOptions, FitOptions
 from fitcontext.results import Diagnosis, Estimate, Fit
-
-if TYPE_CHECKING:
-    from fitcontext.local import Local
-    from fitcontext.remote import Remote
-
-T = TypeVar("T")
+lazy from fitcontext.local import Local
+lazy from fitcontext.remote import Remote
 
 
 class Client:
@@ -20,17 +16,9 @@ class Client:
 
     def __init__(self, target: str | None = None, **options: Unpack[ClientOptions]) -> None:
         self._service = Service(target, options)
-        self._transport: Local | Remote
-        if target is None:
-            from fitcontext import local
+        self._transport = Local() if target is None else Remote(target, options)
 
-            self._transport = local.Local()
-        else:
-            from fitcontext import remote
-
-            self._transport = remote.Remote(target, options)
-
-    def conversation(self, **options: Unpack[FitOptions]) -> "Conversation":
+    def conversation(self, **options: Unpack[FitOptions]) -> Conversation:
         """One agent run. Give `cursor` to go on from a stored one."""
         return Conversation(self, Session(self._service, options))
 
@@ -58,7 +46,7 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _run(self, exchange: Exchange[T]) -> T:
+    def _run[T](self, exchange: Exchange[T]) -> T:
         try:
             step = next(exchange)
             while True:
@@ -91,6 +79,6 @@ class Conversation(SessionHolder):
         """
         return self._client._run(self._session.fit(body, usage, overflow))
 
-    def send(self, body: Any, call: Callable[..., T]) -> T:
+    def send[T](self, body: Any, call: Callable[..., T]) -> T:
         """Fits, returns `call(**fitted)` and learns from its usage. On an overflow, fits tighter and tries again."""
         return self._client._run(self._session.send(body, call))  # type: ignore[no-any-return]

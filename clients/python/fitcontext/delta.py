@@ -17,8 +17,8 @@ from fitcontext.values import encode, is_sentinel, plain, restore_bytes, with_va
 
 _DIGEST_SIZE = 32
 _UNSETTLED = 32  # Agents still edit messages this far back, as when they move a cache mark.
-_UNSEEN = object()  # Equal to no message.
-Body = bytes | pb.Message
+_UNSEEN = sentinel("_UNSEEN")  # Equal to no message.
+type Body = bytes | pb.Message
 
 
 class Request:
@@ -44,7 +44,7 @@ class Request:
             problem = "does not have the fields of a typed message"
         except TypeError as error:
             problem = str(error)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             problem = "is nested too deeply, or is not JSON"
         raise FitContextError(f"message {index}: {problem}", "MALFORMED", {"index": str(index)})
 
@@ -53,7 +53,7 @@ class Request:
             return encode(self.envelope, lenient=True)
         except TypeError as error:
             problem = str(error)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             problem = "is nested too deeply, or is not JSON"
         raise FitContextError(f"the request {problem}", "MALFORMED")
 
@@ -72,13 +72,13 @@ class Uploads:
 
     def differs(self, request: Request, end: int) -> bool:
         """Whether any of the first `end` messages has changed."""
-        return any(islice(map(ne, self._snapshots, request.messages), end))
+        return any(islice(map(ne, self._snapshots, request.messages, strict=False), end))
 
     def changes(self, request: Request, start: int = 0) -> tuple[dict[int, Body], bool]:
         """The messages from `start` on that the server has not been sent, and whether the envelope is new."""
         messages, snapshots = request.messages, self._snapshots
         del snapshots[len(messages) :], self._digests[len(messages) * _DIGEST_SIZE :]
-        changed = compress(count(start), map(ne, snapshots[start:], messages[start:]))
+        changed = compress(count(start), map(ne, snapshots[start:], messages[start:], strict=False))
         indexes = [*changed, *range(len(snapshots), len(messages))]
         self.settled_length = max((indexes[0] if indexes else len(messages)) - _UNSETTLED, 0)
         bodies = {index: request.encoded(index) for index in indexes}
@@ -108,13 +108,16 @@ class Uploads:
         if rest := digests[known_from * _DIGEST_SIZE :]:
             add(sha256=bytes(rest))
 
-    def pending(self, request: Request, bodies: Mapping[int, Body], has_envelope: bool) -> "Sent":
+    def pending(self, request: Request, bodies: Mapping[int, Body], has_envelope: bool) -> Sent:
         """Taken as the bodies leave, since the caller's values may change before the answer comes."""
         is_first = self._first_bodies is None
-        snapshots = None if is_first else [snapshot(request.messages[index]) for index in bodies]
-        return bodies, snapshots, snapshot(request.envelope) if has_envelope else self._envelope
+        try:
+            snapshots = None if is_first else [snapshot(request.messages[index]) for index in bodies]
+            return bodies, snapshots, snapshot(request.envelope) if has_envelope else self._envelope
+        except RecursionError:  # The encoder is C, which may go far deeper than Python.
+            raise FitContextError("the request is nested too deeply", "MALFORMED") from None
 
-    def confirm(self, sent: "Sent", digests: pb.Digests) -> None:
+    def confirm(self, sent: Sent, digests: pb.Digests) -> None:
         bodies, snapshots, self._envelope = sent
         self._envelope_digest, new = digests.envelope, digests.entries
         if snapshots is None:
@@ -125,7 +128,7 @@ class Uploads:
             self._digests[index * _DIGEST_SIZE : (index + 1) * _DIGEST_SIZE] = new[start : start + _DIGEST_SIZE]
 
 
-Sent = tuple[Mapping[int, Body], list[Any] | None, Any]
+type Sent = tuple[Mapping[int, Body], list[Any] | None, Any]
 
 
 class Edits:

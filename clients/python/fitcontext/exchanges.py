@@ -7,7 +7,7 @@ does those things by blocking and `AsyncClient` by awaiting.
 import random
 import time
 from collections.abc import Callable, Generator, Iterable, Mapping
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from fitcontext.delta import Edits, Request, Uploads
 from fitcontext.errors import FitContextError, Unavailable, refused_twice
@@ -51,8 +51,7 @@ class _Once:
         return self._answer
 
 
-T = TypeVar("T")
-Exchange = Generator[Rpc | Sleep | CallProvider, Any, T]
+type Exchange[T] = Generator[Rpc | Sleep | CallProvider, Any, T]
 
 _FIRST_PAUSE = 0.1
 _LONGEST_PAUSE = 2

@@ -10,8 +10,8 @@ from google.protobuf.descriptor import FieldDescriptor
 from fitcontext.errors import FitContextError
 from fitcontext.v1 import context_service_pb2 as pb
 
-FormatName = Literal["openai_chat", "openai_responses", "anthropic", "gemini", "bedrock", "typed"]
-FilePath = str | PathLike[str]
+type FormatName = Literal["openai_chat", "openai_responses", "anthropic", "gemini", "bedrock", "typed"]
+type FilePath = str | PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ def _set(owner: Any, field: str, value: Any) -> None:
             getattr(owner, field).extend([value] if isinstance(value, str) else value)
         else:
             setattr(owner, field, value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         is_count = owner.DESCRIPTOR.fields_by_name[field].type == FieldDescriptor.TYPE_INT32
         problem = "must be a whole number, as an int below 2**31" if is_count else "has the wrong type"
         raise FitContextError(f"field {field}: {problem}", "INVALID_POLICY", {"field": field}) from None

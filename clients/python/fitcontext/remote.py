@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import grpc
+lazy from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 from fitcontext.errors import FitContextError, error_for
 from fitcontext.exchanges import Rpc
@@ -154,6 +155,4 @@ def _read(path: FilePath | None) -> bytes | None:
 
 @cache
 def _trace_propagator() -> Any:
-    from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
-
     return TraceContextTextMapPropagator()

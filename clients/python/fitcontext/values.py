@@ -19,7 +19,7 @@ def encode(value: Any, *, lenient: bool = False) -> bytes:
     """The JSON that an SDK would send. If `lenient`, an object that has none (a timeout, say) becomes null."""
     try:
         return _encode(value)
-    except (TypeError, UnicodeEncodeError):
+    except TypeError, UnicodeEncodeError:
         # Unlike msgspec, json takes lone surrogates, and "backslashreplace" spells them just as JSON does.
         text = json.dumps(plain(value, lenient), ensure_ascii=False, separators=(",", ":"), default=msgspec.to_builtins)
         return text.encode(errors="backslashreplace")

@@ -1,15 +1,13 @@
 """Facts by content hash: in memory, and behind that in a store that replicas share, if there is one."""
 
 from collections.abc import Mapping, Sequence
-from typing import Protocol, TypeVar, cast
+from typing import Protocol, cast
 
 from msgspec import DecodeError, msgpack
 
 from fitcontext_service.cache.memory import MemoryCache
 from fitcontext_service.counting.envelope import EnvelopeFacts
 from fitcontext_service.counting.facts import Facts
-
-F = TypeVar("F", Facts, EnvelopeFacts)
 
 
 class SharedStore(Protocol):
@@ -25,11 +23,11 @@ class FactsCache:
         self.memory = MemoryCache[Facts | EnvelopeFacts](max_bytes)
         self._shared = shared
 
-    def get_many(self, keys: Sequence[bytes], kind: type[F]) -> list[F | None]:
+    def get_many[F: (Facts, EnvelopeFacts)](self, keys: Sequence[bytes], kind: type[F]) -> list[F | None]:
         """From memory alone."""
         return cast("list[F | None]", self.memory.get_many(keys))
 
-    def fetch_many(self, keys: Sequence[bytes], kind: type[F]) -> list[F | None]:
+    def fetch_many[F: (Facts, EnvelopeFacts)](self, keys: Sequence[bytes], kind: type[F]) -> list[F | None]:
         """From the shared store. Worth its round trip only for what cannot be counted here."""
         if self._shared is None or not keys:
             return [None] * len(keys)
@@ -37,12 +35,12 @@ class FactsCache:
         self._remember({key: facts for key, facts in zip(keys, found, strict=True) if facts})
         return found
 
-    def put_many(self, entries: Mapping[bytes, F]) -> None:
+    def put_many[F: (Facts, EnvelopeFacts)](self, entries: Mapping[bytes, F]) -> None:
         self._remember(entries)
         if self._shared is not None and entries:
             self._shared.put_many({key: msgpack.encode(facts) for key, facts in entries.items()})
 
-    def _remember(self, entries: Mapping[bytes, F]) -> None:
+    def _remember[F: (Facts, EnvelopeFacts)](self, entries: Mapping[bytes, F]) -> None:
         self.memory.put_many([(key, facts, footprint(facts)) for key, facts in entries.items()])
 
 
@@ -54,7 +52,7 @@ def footprint(facts: Facts | EnvelopeFacts) -> int:
     return 700 + 100 * (len(facts.calls) + len(facts.answers) + len(facts.loads)) + 200 * (len(facts.results) + media)
 
 
-def _decoded(value: bytes | None, kind: type[F]) -> F | None:
+def _decoded[F: (Facts, EnvelopeFacts)](value: bytes | None, kind: type[F]) -> F | None:
     try:
         return msgpack.decode(value, type=kind) if value else None
     except DecodeError:

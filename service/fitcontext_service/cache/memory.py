@@ -3,12 +3,9 @@
 from collections import OrderedDict
 from collections.abc import Hashable, Iterable
 from threading import Lock
-from typing import Generic, TypeVar
-
-V = TypeVar("V")
 
 
-class MemoryCache(Generic[V]):
+class MemoryCache[V]:
     def __init__(self, max_bytes: int) -> None:
         self.max_bytes = max_bytes
         self.used_bytes = 0

@@ -152,7 +152,7 @@ def _client(url: str, password_file: Path | None, socket_seconds: float) -> Valk
         options["credential_provider"] = provider = _PasswordFile(options.pop("username", None), password_file)
         try:
             provider.get_credentials()
-        except (OSError, UnicodeDecodeError):
+        except OSError, UnicodeDecodeError:
             raise ValueError(f"cannot read {password_file} as text") from None
     return Valkey(connection_pool=ConnectionPool(**options))
 

@@ -4,6 +4,7 @@ import argparse
 import os
 import sys
 from importlib import import_module
+lazy from importlib.metadata import version
 
 from fitcontext_service.cli.arguments import CommandError, add_estimate, add_fit, add_replay
 
@@ -22,7 +23,7 @@ def main(argv: list[str] | None = None) -> int:
     # The flags of `serve` come from the settings, which are slow to load, so it parses them itself.
     args, rest = parser.parse_known_args(argv)
     if args.version:
-        print(import_module("importlib.metadata").version("fitcontext"))
+        print(version("fitcontext"))
         return 0
     if args.command is None or (rest and args.command != "serve"):
         parser.error(f"unrecognized arguments: {' '.join(rest)}" if rest else "name a command")

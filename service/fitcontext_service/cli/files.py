@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar, cast
+from typing import cast
 
 from fitcontext.v1 import context_service_pb2 as pb
 from fitcontext_service.cli.arguments import CommandError
@@ -14,7 +14,6 @@ from fitcontext_service.formats.json_text import Json, dumps, load
 from fitcontext_service.formats.recognition import possible_formats
 from fitcontext_service.formats.shapes import dig, objects
 
-T = TypeVar("T")
 _MESSAGES_KEYS = {format.messages_key for format in FORMATS.values()}
 
 
@@ -37,7 +36,7 @@ class SavedRequest:
             format=f"FORMAT_{format.name.upper()}", request_json=text, model=model, tokenizer=tokenizer
         )
 
-    def agreed(self, ask: Callable[[Format], T], essence: Callable[[T], object]) -> T:
+    def agreed[T](self, ask: Callable[[Format], T], essence: Callable[[T], object]) -> T:
         """What `ask` gives, if its essence is the same in each format that the file may be in."""
         answers, refusals = [], []
         for format in self.formats:
@@ -52,7 +51,7 @@ class SavedRequest:
             raise CommandError(f"{self.name}: may be {names}, and the answer differs: choose with --format")
         return answers[0]
 
-    def likeliest(self, ask: Callable[[Format], T], tokens: Callable[[T], int]) -> T:
+    def likeliest[T](self, ask: Callable[[Format], T], tokens: Callable[[T], int]) -> T:
         """What `ask` gives in the likeliest format, with a warning if the file would count otherwise in another."""
         first, *others = answers = [ask(format) for format in self.formats]
         if any(tokens(other) != tokens(first) for other in others):

@@ -5,7 +5,7 @@ An image of unknown size costs the most that its rule allows.
 
 from bisect import bisect_right
 from math import ceil
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt
 
@@ -88,4 +88,4 @@ class Flat(_Rule):
         return prices.get(image.detail) or self.default
 
 
-ImageRule: TypeAlias = Annotated[Patches | Tiles | Crops | Flat, Field(discriminator="rule")]
+type ImageRule = Annotated[Patches | Tiles | Crops | Flat, Field(discriminator="rule")]

@@ -14,6 +14,10 @@ from enum import IntEnum
 from typing import NamedTuple, assert_never
 from urllib.parse import unquote_to_bytes
 
+lazy import imagesize
+lazy import pypdf
+lazy from tinytag import TinyTag
+
 
 class MediaKind(IntEnum):
     IMAGE = 0
@@ -133,7 +137,7 @@ def _decode(content: str | bytes) -> bytes:
     digits = content.encode("ascii").translate(_TO_STANDARD_BASE64, delete=b" \t\r\n=")
     if len(digits) % 4 == 1:  # Cut inside a byte.
         digits = digits[:-1]
-    return binascii.a2b_base64(digits + b"=" * (-len(digits) % 4), strict_mode=True)
+    return binascii.a2b_base64(digits, strict_mode=True, padded=False)
 
 
 def _heads(content: str | bytes) -> Iterator[bytes]:
@@ -146,8 +150,6 @@ def _heads(content: str | bytes) -> Iterator[bytes]:
 
 
 def _image_size(content: str | bytes) -> tuple[int, int]:
-    import imagesize
-
     for head in _heads(content):
         with suppress(ValueError):
             width, height = map(_plausible, imagesize.get(_MeteredReader(head)))
@@ -157,8 +159,6 @@ def _image_size(content: str | bytes) -> tuple[int, int]:
 
 
 def _page_count(data: bytes) -> int:
-    import pypdf
-
     with pypdf.apply_configuration(
         zlib_maximum_output_length=_MAX_INFLATED_BYTES, stream_decoding_work_maximum_length=2 * _MAX_INFLATED_BYTES
     ):
@@ -168,8 +168,6 @@ def _page_count(data: bytes) -> int:
 
 
 def _duration(data: bytes) -> int:
-    from tinytag import TinyTag
-
     track = TinyTag.get(file_obj=_MeteredReader(data), tags=False)
     seconds = track.duration or 0
     if data.startswith(b"RIFF") and track.bitrate:

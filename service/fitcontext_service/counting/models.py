@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, NonNegativeFloat, NonNegativeInt, PositiveInt, ValidationError
 
 from fitcontext_service.counting.image_prices import ImageRule
 from fitcontext_service.counting.tool_text import ToolStyle
 
-Version: TypeAlias = tuple[int, int]
+type Version = tuple[int, int]
 
 _BUILT_IN = Path(__file__).with_name("models.toml")
 _MAX_NAME_LENGTH = 512

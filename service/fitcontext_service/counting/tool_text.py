@@ -4,7 +4,7 @@ Keys are sorted throughout, so that a count does not depend on their order.
 """
 
 from contextlib import suppress
-from typing import Literal, TypeAlias, assert_never
+from typing import Literal, assert_never
 
 import simplejson
 
@@ -13,7 +13,7 @@ from fitcontext_service.formats.json_text import Json, as_text, load
 from fitcontext_service.formats.reading import Tool
 from fitcontext_service.formats.shapes import Object, dig, objects, without
 
-ToolStyle: TypeAlias = Literal["json", "compact_json", "typescript", "declaration"]
+type ToolStyle = Literal["json", "compact_json", "typescript", "declaration"]
 
 _DEFINITIONS = ("$defs", "definitions")
 # References can multiply a schema without end. Past these bounds the rest is counted as it was written.

@@ -1,7 +1,6 @@
 """Counting goes a batch at a time: parsed messages take several times their size, and the caller may give up."""
 
 from collections.abc import Iterable, Iterator
-from typing import AnyStr
 
 from fitcontext_service.engine.conversation import Call
 
@@ -9,8 +8,8 @@ _MAX_LENGTH = 256_000
 _MAX_COUNT = 500
 
 
-def batches(numbered: Iterable[tuple[int, AnyStr]], call: Call) -> Iterator[dict[int, AnyStr]]:
-    batch: dict[int, AnyStr] = {}
+def batches[Text: (bytes, str)](numbered: Iterable[tuple[int, Text]], call: Call) -> Iterator[dict[int, Text]]:
+    batch: dict[int, Text] = {}
     length = 0
     for index, text in numbered:
         batch[index] = text

@@ -27,7 +27,7 @@ class Correction(Struct, frozen=True, array_like=True):
     in_proportion: bool = False  # What the report has above the estimate is in the messages, and goes with them.
     history_length: Count = 0  # At the report.
 
-    def after_report(self, estimated: int, reported: int, history_length: int) -> "Correction":
+    def after_report(self, estimated: int, reported: int, history_length: int) -> Correction:
         ours, theirs = self.estimated_steps, self.reported_steps
         our_step, their_step = estimated - self.estimated, reported - self.reported
         if self.reported and our_step and 1 / _MAX_STEP_RATIO <= their_step / our_step <= _MAX_STEP_RATIO:
@@ -35,7 +35,7 @@ class Correction(Struct, frozen=True, array_like=True):
             ours, theirs = int((ours + abs(our_step)) * fading), int((theirs + abs(their_step)) * fading)
         return Correction(estimated, reported, ours, theirs, self.ceiling, history_length=history_length)
 
-    def after_overflow(self, refused_tokens: int, input_limit: int | None) -> "Correction":
+    def after_overflow(self, refused_tokens: int, input_limit: int | None) -> Correction:
         """The provider's limit if it explains the refusal, or else a fixed share of the view that it refused."""
         explains = input_limit is not None and 0 < input_limit < refused_tokens
         ceiling = input_limit * _LIMIT_SHARE if input_limit and explains else refused_tokens * _OVERFLOW_SHARE

@@ -38,16 +38,16 @@ _decoder = msgpack.Decoder(Cursor)
 
 def encode(cursor: Cursor) -> str:
     packed = msgpack.encode(cursor)
-    return _VERSION + urlsafe_b64encode(packed + _checksum(packed)).rstrip(b"=").decode()
+    return _VERSION + urlsafe_b64encode(packed + _checksum(packed), padded=False).decode()
 
 
 def decode(text: str) -> Cursor | None:
     if len(text) > _MAX_LENGTH or not text.startswith(_VERSION):
         return None
     try:
-        data = urlsafe_b64decode(text.removeprefix(_VERSION) + "==")
+        data = urlsafe_b64decode(text.removeprefix(_VERSION))
         return _decoder.decode(data[:-4]) if data[-4:] == _checksum(data[:-4]) else None
-    except (ValueError, DecodeError):
+    except ValueError, DecodeError:
         return None
 
 

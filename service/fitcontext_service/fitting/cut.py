@@ -8,8 +8,8 @@ from msgspec import Meta, Struct
 from fitcontext_service.fitting.item import Role
 from fitcontext_service.fitting.ledger import Ledger
 
-Count = Annotated[int, Meta(ge=0, le=1 << 46)]
-Spans = list[tuple[int, int]]
+type Count = Annotated[int, Meta(ge=0, le=1 << 46)]
+type Spans = list[tuple[int, int]]
 MAX_KEPT_REQUESTS = 64
 
 

@@ -36,7 +36,7 @@ class Change(NamedTuple):
 
 UNCHANGED = Change()
 # One message of the view: its sources, which are joined. With no source, it is a new system message with the notice.
-Piece = tuple[tuple[int, Change], ...]
+type Piece = tuple[tuple[int, Change], ...]
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,9 +4,9 @@ The three are packed into one integer, so that a single list of prefix sums and 
 A difference may be negative in any part, but only a load with no negative part can be unpacked or compared.
 """
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
-Load: TypeAlias = int
+type Load = int
 
 _WIDTH = 50
 _MASK = (1 << _WIDTH) - 1

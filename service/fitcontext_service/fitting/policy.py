@@ -18,8 +18,8 @@ AGENT_NOTICE = (
     "So do not stop a long task early to save room: carry on, and read again whatever you still need."
 )
 
-Share = Annotated[float, Field(ge=0, le=1)]
-Note = Annotated[str, StringConstraints(max_length=4_000, pattern=r"\S")]
+type Share = Annotated[float, Field(ge=0, le=1)]
+type Note = Annotated[str, StringConstraints(max_length=4_000, pattern=r"\S")]
 
 
 class Policy(BaseModel):

@@ -1,7 +1,6 @@
 """Content that is a string or a list of typed blocks, as OpenAI's and Anthropic's formats share it."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 from fitcontext_service.counting.media import MediaKind
 from fitcontext_service.errors import malformed
@@ -10,11 +9,10 @@ from fitcontext_service.formats.json_text import Json
 from fitcontext_service.formats.reading import Attachment, Content
 from fitcontext_service.formats.shapes import Object, dig, each, objects, optional, required, without
 
-C = TypeVar("C", bound=Content)
 CACHE_MARKS = ("cache_control", "prompt_cache_breakpoint")
 
 
-def read_content(owner: Object, key: str, read_block: Callable[[Object, C], None], target: C) -> None:
+def read_content[C: Content](owner: Object, key: str, read_block: Callable[[Object, C], None], target: C) -> None:
     content = owner.get(key)
     if type(content) is str:
         target.texts.append(content)

@@ -4,14 +4,14 @@ msgspec is quick but refuses those surrogates, so simplejson takes whatever msgs
 """
 
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeAlias, cast
+from typing import Any, cast
 
 import msgspec
 import simplejson
 
 from fitcontext_service.errors import Reason, Refusal, limit_exceeded, malformed
 
-Json: TypeAlias = Any
+type Json = Any
 MAX_NESTING = 200
 
 
@@ -35,7 +35,7 @@ _encode_sorted = msgspec.json.Encoder(enc_hook=_spelled, order="deterministic").
 def load(raw: bytes | str) -> Json:
     try:
         value = _decode(raw)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         value = _load_leniently(raw)
     if type(value) is dict or type(value) is list:
         _check_nesting(value, MAX_NESTING)
@@ -65,7 +65,7 @@ def split_request(raw: bytes, key: str) -> tuple[dict[str, bytes], list[bytes]]:
         fields = cast(dict[str, bytes], _decode_fields(raw))
         listed = _first_byte(fields.get(key, b"null")) == b"["
         messages = cast(list[bytes], _decode_items(fields[key])) if listed else None
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         request = load(raw)
         if type(request) is not dict:
             raise malformed("request_json", "must be a JSON object") from None

@@ -64,7 +64,7 @@ class Reading(Content, kw_only=True):
         elif type(arguments) is str:
             try:
                 self.arguments += len(_split_arguments(arguments))
-            except (ValueError, RecursionError):  # Free text, or JSON that the model got wrong.
+            except ValueError, RecursionError:  # Free text, or JSON that the model got wrong.
                 self.arguments += 1
 
 

@@ -1,13 +1,11 @@
 """Reading fields of untrusted JSON, with errors that name the field and never quote its value."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 from fitcontext_service.errors import Reason, Refusal, malformed
 from fitcontext_service.formats.json_text import Json
 
-Object = dict[str, Json]
-T = TypeVar("T")
+type Object = dict[str, Json]
 _NAMES: dict[type, str] = {str: "a string", list: "a list", dict: "an object"}
 
 
@@ -17,26 +15,26 @@ def as_object(value: Json) -> Object:
     return value
 
 
-def required(owner: Object, key: str, kind: type[T]) -> T:
+def required[T](owner: Object, key: str, kind: type[T]) -> T:
     value = owner.get(key)
     if type(value) is not kind:
         raise malformed(key, f"must be {_NAMES[kind]}")
     return value
 
 
-def optional(owner: Object, key: str, kind: type[T]) -> T:
+def optional[T](owner: Object, key: str, kind: type[T]) -> T:
     """Missing and null are both the empty value, as SDK objects spell out their unset fields."""
     return kind() if owner.get(key) is None else required(owner, key, kind)
 
 
-def one_of(owner: Object, key: str, choices: dict[str, T]) -> T:
+def one_of[T](owner: Object, key: str, choices: dict[str, T]) -> T:
     value = owner.get(key)
     if type(value) is not str or value not in choices:
         raise malformed(key, f"must be one of {', '.join(choices)}")
     return choices[value]
 
 
-def each(owner: Object, key: str, visit: Callable[[Object, T], None], target: T) -> None:
+def each[T](owner: Object, key: str, visit: Callable[[Object, T], None], target: T) -> None:
     """Visits each object of an optional list."""
     for position, value in enumerate(optional(owner, key, list)):
         try:

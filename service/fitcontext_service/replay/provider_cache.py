@@ -46,7 +46,7 @@ class ProviderCache:
 
     def _shared_length(self, view: list[Json], history_length: int) -> int:
         last, recording = self._view, self._recording
-        shared = next(compress(count(), map(ne, last, view)), min(len(last), len(view)))
+        shared = next(compress(count(), map(ne, last, view, strict=False)), min(len(last), len(view)))
         if recording.passing_reasoning and recording.turn_opens(self._history_length, history_length):
             # The request is the same there, but the prompt that the provider makes of it is not.
             forgotten = set(map(id, recording.reasoning_in_last_turn(self._history_length)))

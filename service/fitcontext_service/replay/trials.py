@@ -8,7 +8,7 @@ from fitcontext import Client, ContextTooLong, Fit
 from fitcontext_service.replay.provider_cache import ProviderCache, Ruler
 from fitcontext_service.replay.recording import Recording
 
-Preset = Literal["classic", "stable"]
+type Preset = Literal["classic", "stable"]
 PRESETS: tuple[Preset, ...] = ("classic", "stable")
 UNFITTED = "none"
 

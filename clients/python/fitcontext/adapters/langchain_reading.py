@@ -12,8 +12,8 @@ from fitcontext.adapters.steps import fingerprint
 from fitcontext.replies import wire_text
 from fitcontext.snapshots import snapshot
 
-Json = dict[str, Any]
-Block = str | Json
+type Json = dict[str, Any]
+type Block = str | Json
 
 CACHE_MARKS = ("cache_control", "cachePoint", "prompt_cache_breakpoint")
 # Where integrations keep reasoning in `additional_kwargs`.

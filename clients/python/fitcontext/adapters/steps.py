@@ -11,11 +11,9 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import accumulate
 from threading import Lock
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from fitcontext.exchanges import SessionHolder
-
-C = TypeVar("C", bound=SessionHolder)
 
 MAX_CONVERSATIONS = 256
 _CURSORS_PER_CONVERSATION = 200
@@ -67,7 +65,7 @@ def trail_of(owner: Hashable, thread: str | None, fingerprints: Iterable[int]) -
     return Trail(prefixes, hash((prefixes[0],)) if thread else None)
 
 
-class Steps(Generic[C]):
+class Steps[C: SessionHolder]:
     """Forgets the least recently used. Threads may share it."""
 
     def __init__(self, max_conversations: int = MAX_CONVERSATIONS) -> None:

@@ -2,7 +2,8 @@ from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
-from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
@@ -159,7 +160,7 @@ class BodiesNeeded(_message.Message):
     ENVELOPE_FIELD_NUMBER: _ClassVar[int]
     indexes: _containers.RepeatedScalarFieldContainer[int]
     envelope: bool
-    def __init__(self, indexes: _Optional[_Iterable[int]] = ..., envelope: bool = ...) -> None: ...
+    def __init__(self, indexes: _Optional[_Iterable[int]] = ..., envelope: _Optional[bool] = ...) -> None: ...
 
 class Fit(_message.Message):
     __slots__ = ("request_json", "view", "edit_ids", "envelope_edit", "new_edits", "stage", "tokens", "tokens_before", "cleared_indexes", "shortened_indexes", "dropped_ranges", "prefix_changed", "cache_hit_count", "cursor", "cursor_status", "agent_notice")
@@ -195,7 +196,7 @@ class Fit(_message.Message):
     cursor: str
     cursor_status: CursorStatus
     agent_notice: str
-    def __init__(self, request_json: _Optional[str] = ..., view: _Optional[_Iterable[int]] = ..., edit_ids: _Optional[_Iterable[str]] = ..., envelope_edit: _Optional[_Union[EnvelopeEdit, _Mapping]] = ..., new_edits: _Optional[_Iterable[_Union[Edit, _Mapping]]] = ..., stage: _Optional[_Union[Stage, str]] = ..., tokens: _Optional[int] = ..., tokens_before: _Optional[int] = ..., cleared_indexes: _Optional[_Iterable[int]] = ..., shortened_indexes: _Optional[_Iterable[int]] = ..., dropped_ranges: _Optional[_Iterable[_Union[Range, _Mapping]]] = ..., prefix_changed: bool = ..., cache_hit_count: _Optional[int] = ..., cursor: _Optional[str] = ..., cursor_status: _Optional[_Union[CursorStatus, str]] = ..., agent_notice: _Optional[str] = ...) -> None: ...
+    def __init__(self, request_json: _Optional[str] = ..., view: _Optional[_Iterable[int]] = ..., edit_ids: _Optional[_Iterable[str]] = ..., envelope_edit: _Optional[_Union[EnvelopeEdit, _Mapping]] = ..., new_edits: _Optional[_Iterable[_Union[Edit, _Mapping]]] = ..., stage: _Optional[_Union[Stage, str]] = ..., tokens: _Optional[int] = ..., tokens_before: _Optional[int] = ..., cleared_indexes: _Optional[_Iterable[int]] = ..., shortened_indexes: _Optional[_Iterable[int]] = ..., dropped_ranges: _Optional[_Iterable[_Union[Range, _Mapping]]] = ..., prefix_changed: _Optional[bool] = ..., cache_hit_count: _Optional[int] = ..., cursor: _Optional[str] = ..., cursor_status: _Optional[_Union[CursorStatus, str]] = ..., agent_notice: _Optional[str] = ...) -> None: ...
 
 class Range(_message.Message):
     __slots__ = ("start", "end")
@@ -245,7 +246,7 @@ class Conversation(_message.Message):
     tokenizer: str
     reasoning_bound: bool
     tools: _containers.RepeatedCompositeFieldContainer[ToolDefinition]
-    def __init__(self, format: _Optional[_Union[Format, str]] = ..., request_json: _Optional[str] = ..., envelope: _Optional[bytes] = ..., envelope_sha256: _Optional[bytes] = ..., entries: _Optional[_Iterable[_Union[Entry, _Mapping]]] = ..., model: _Optional[str] = ..., tokenizer: _Optional[str] = ..., reasoning_bound: bool = ..., tools: _Optional[_Iterable[_Union[ToolDefinition, _Mapping]]] = ...) -> None: ...
+    def __init__(self, format: _Optional[_Union[Format, str]] = ..., request_json: _Optional[str] = ..., envelope: _Optional[bytes] = ..., envelope_sha256: _Optional[bytes] = ..., entries: _Optional[_Iterable[_Union[Entry, _Mapping]]] = ..., model: _Optional[str] = ..., tokenizer: _Optional[str] = ..., reasoning_bound: _Optional[bool] = ..., tools: _Optional[_Iterable[_Union[ToolDefinition, _Mapping]]] = ...) -> None: ...
 
 class Entry(_message.Message):
     __slots__ = ("json", "message", "sha256")
@@ -275,7 +276,7 @@ class Message(_message.Message):
     role: Role
     parts: _containers.RepeatedCompositeFieldContainer[Part]
     pinned: bool
-    def __init__(self, role: _Optional[_Union[Role, str]] = ..., parts: _Optional[_Iterable[_Union[Part, _Mapping]]] = ..., pinned: bool = ...) -> None: ...
+    def __init__(self, role: _Optional[_Union[Role, str]] = ..., parts: _Optional[_Iterable[_Union[Part, _Mapping]]] = ..., pinned: _Optional[bool] = ...) -> None: ...
 
 class Part(_message.Message):
     __slots__ = ("text", "tool_call", "tool_result", "media", "reasoning", "extra")
@@ -311,7 +312,7 @@ class ToolResult(_message.Message):
     call_id: str
     parts: _containers.RepeatedCompositeFieldContainer[Part]
     is_error: bool
-    def __init__(self, call_id: _Optional[str] = ..., parts: _Optional[_Iterable[_Union[Part, _Mapping]]] = ..., is_error: bool = ...) -> None: ...
+    def __init__(self, call_id: _Optional[str] = ..., parts: _Optional[_Iterable[_Union[Part, _Mapping]]] = ..., is_error: _Optional[bool] = ...) -> None: ...
 
 class Reasoning(_message.Message):
     __slots__ = ("text", "signature")
@@ -367,7 +368,7 @@ class Policy(_message.Message):
     max_media_count: int
     agent_notice: bool
     extra_tokens: int
-    def __init__(self, preset: _Optional[_Union[Preset, str]] = ..., keep_results_share: _Optional[float] = ..., clear_batch_count: _Optional[int] = ..., min_clear_ratio: _Optional[float] = ..., free_share: _Optional[float] = ..., keep_earliest_share: _Optional[float] = ..., keep_requests_share: _Optional[float] = ..., never_clear_tools: _Optional[_Iterable[str]] = ..., pinned_indexes: _Optional[_Iterable[int]] = ..., cleared_note: _Optional[str] = ..., trimmed_note: _Optional[str] = ..., max_request_bytes: _Optional[int] = ..., max_media_count: _Optional[int] = ..., agent_notice: bool = ..., extra_tokens: _Optional[int] = ...) -> None: ...
+    def __init__(self, preset: _Optional[_Union[Preset, str]] = ..., keep_results_share: _Optional[float] = ..., clear_batch_count: _Optional[int] = ..., min_clear_ratio: _Optional[float] = ..., free_share: _Optional[float] = ..., keep_earliest_share: _Optional[float] = ..., keep_requests_share: _Optional[float] = ..., never_clear_tools: _Optional[_Iterable[str]] = ..., pinned_indexes: _Optional[_Iterable[int]] = ..., cleared_note: _Optional[str] = ..., trimmed_note: _Optional[str] = ..., max_request_bytes: _Optional[int] = ..., max_media_count: _Optional[int] = ..., agent_notice: _Optional[bool] = ..., extra_tokens: _Optional[int] = ...) -> None: ...
 
 class EstimateTokensRequest(_message.Message):
     __slots__ = ("conversation", "texts")
@@ -407,7 +408,7 @@ class Estimate(_message.Message):
     tokenizer: str
     exact: bool
     margin_tokens: int
-    def __init__(self, tokens: _Optional[int] = ..., entry_tokens: _Optional[_Iterable[int]] = ..., tokenizer: _Optional[str] = ..., exact: bool = ..., margin_tokens: _Optional[int] = ...) -> None: ...
+    def __init__(self, tokens: _Optional[int] = ..., entry_tokens: _Optional[_Iterable[int]] = ..., tokenizer: _Optional[str] = ..., exact: _Optional[bool] = ..., margin_tokens: _Optional[int] = ...) -> None: ...
 
 class ClassifyErrorRequest(_message.Message):
     __slots__ = ("http_status", "text")
@@ -431,4 +432,4 @@ class ClassifyErrorResponse(_message.Message):
     limit: int
     actual: int
     user_message: str
-    def __init__(self, kind: _Optional[_Union[ErrorKind, str]] = ..., retryable: bool = ..., alert: bool = ..., limit: _Optional[int] = ..., actual: _Optional[int] = ..., user_message: _Optional[str] = ...) -> None: ...
+    def __init__(self, kind: _Optional[_Union[ErrorKind, str]] = ..., retryable: _Optional[bool] = ..., alert: _Optional[bool] = ..., limit: _Optional[int] = ..., actual: _Optional[int] = ..., user_message: _Optional[str] = ...) -> None: ...

@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+lazy import tokenizers
+
 from fitcontext_service.counting.tokenizers.surrogates import without_surrogates
 
 
@@ -13,8 +15,6 @@ class MountedTokenizer:
     margin = 0.0
 
     def __init__(self, name: str, path: Path) -> None:
-        import tokenizers  # Here, as most deployments mount nothing.
-
         self.name = name
         try:
             digest = hashlib.sha256(path.read_bytes()).hexdigest()

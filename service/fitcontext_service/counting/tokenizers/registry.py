@@ -3,10 +3,12 @@
 import threading
 from collections.abc import Mapping
 from pathlib import Path
-from types import MappingProxyType
 
 from fitcontext_service.counting.tokenizers.mounted import MountedTokenizer
 from fitcontext_service.counting.tokenizers.protocol import Tokenizer
+lazy from fitcontext_service.counting.tokenizers.fitted import FittedTokenizer
+lazy from fitcontext_service.counting.tokenizers.openai import OpenAITokenizer
+lazy from fitcontext_service.counting.tokenizers.script import ScriptTokenizer
 
 OPENAI = ("o200k_base", "cl100k_base")
 FITTED = ("claude3", "claude47", "gemini", "generic")
@@ -16,7 +18,7 @@ BUILT_IN = (*OPENAI, *FITTED, "script")
 class Tokenizers:
     """The built-in tokenizers and an operator's own. Safe to share between threads."""
 
-    def __init__(self, files: Mapping[str, Path] = MappingProxyType({})) -> None:
+    def __init__(self, files: Mapping[str, Path] = frozendict()) -> None:
         """`files` maps names to `tokenizer.json` files. They load now, so a bad one stops the start, not a call."""
         for name, path in files.items():
             if name in BUILT_IN:
@@ -36,15 +38,8 @@ class Tokenizers:
 
 
 def _load(name: str) -> Tokenizer:
-    # Imported here so that a process pays only for the libraries that it uses.
     if name in OPENAI:
-        from fitcontext_service.counting.tokenizers.openai import OpenAITokenizer
-
         return OpenAITokenizer(name)
     if name in FITTED:
-        from fitcontext_service.counting.tokenizers.fitted import FittedTokenizer
-
         return FittedTokenizer.shipped(name)
-    from fitcontext_service.counting.tokenizers.script import ScriptTokenizer
-
     return ScriptTokenizer()

@@ -100,7 +100,7 @@ class Calls(grpc.GenericRpcHandler):
             answer = self._answer(method, requests, context, record)
         except Refusal as refusal:
             self._refuse(record, context, refusal)
-        except (_Abandoned, grpc.RpcError):
+        except _Abandoned, grpc.RpcError:
             code = grpc.StatusCode.CANCELLED if context.time_remaining() else grpc.StatusCode.DEADLINE_EXCEEDED
             record.status = code.name
             self._telemetry.record(record)
@@ -161,7 +161,7 @@ def _run_in(pool: ThreadPoolExecutor, behaviour: Callable[..., Any], *arguments:
 def _parse(message_type: Any, body: bytes) -> Any:
     try:
         return message_type.FromString(body)
-    except (DecodeError, UnicodeDecodeError):
+    except DecodeError, UnicodeDecodeError:
         problem = f"the request is not a {message_type.DESCRIPTOR.full_name} in protobuf, with its strings in UTF-8"
         raise Refusal(Reason.MALFORMED, problem) from None
 

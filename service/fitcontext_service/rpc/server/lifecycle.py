@@ -11,6 +11,7 @@ from fitcontext_service.rpc.server.telemetry.logs import fields, log, start_logg
 from fitcontext_service.rpc.server.telemetry.metrics import Totals
 from fitcontext_service.rpc.server.worker import Worker
 from fitcontext_service.settings import ServerSettings
+lazy from fitcontext_service.rpc.server.telemetry.prometheus import serve_metrics
 
 
 class WorkerLost(Exception):
@@ -55,8 +56,6 @@ def _start_workers(settings: ServerSettings, running: ExitStack) -> tuple[list[i
 
 
 def _serve_metrics(host: str, port: int, read_totals: Callable[[], Iterable[Totals]]) -> None:
-    from fitcontext_service.rpc.server.telemetry.prometheus import serve_metrics
-
     try:
         serve_metrics(host, port, read_totals)
     except OSError as error:

@@ -55,6 +55,6 @@ def _bind_every_address(host: str, port: int, sockets: ExitStack) -> int:
 def _resolve(host: str) -> list[tuple[socket.AddressFamily, Any]]:
     try:
         found = socket.getaddrinfo(host, 0, type=socket.SOCK_STREAM)
-    except (OSError, UnicodeError):
+    except OSError, UnicodeError:
         raise ValueError(f"cannot listen on {host!r}: it is no address or known host name") from None
     return list(dict.fromkeys((family, place) for family, *_, place in found))

@@ -77,7 +77,7 @@ class WorkerProcesses:
 def _start_problem(pipe: Connection) -> str | None:
     try:
         return pipe.recv()  # type: ignore[no-any-return]
-    except (EOFError, OSError):
+    except EOFError, OSError:
         return "a worker ended as it started"
 
 

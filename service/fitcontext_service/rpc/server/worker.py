@@ -5,7 +5,6 @@ import gc
 import platform
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING
 
 import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
@@ -19,9 +18,7 @@ from fitcontext_service.rpc.server.security.tls import Tls
 from fitcontext_service.rpc.server.telemetry.metrics import Totals
 from fitcontext_service.rpc.server.telemetry.recording import Telemetry
 from fitcontext_service.settings import ServerSettings
-
-if TYPE_CHECKING:
-    from fitcontext_service.cache.valkey import ValkeyStore
+lazy from fitcontext_service.cache.valkey import ValkeyStore
 
 _HEALTH_THREADS = 4
 _MALLOC_OPTIONS = {-1: 2**22, -3: 2**20, -8: 1}  # M_TRIM_THRESHOLD, M_MMAP_THRESHOLD and M_ARENA_MAX of malloc.h.
@@ -110,11 +107,9 @@ class Worker:
         return readings
 
 
-def _shared_store(settings: ServerSettings) -> "ValkeyStore | None":
+def _shared_store(settings: ServerSettings) -> ValkeyStore | None:
     if settings.valkey_url is None:
         return None
-    from fitcontext_service.cache.valkey import ValkeyStore
-
     url = settings.valkey_url.get_secret_value()
     return ValkeyStore(url, settings.valkey_password_file, settings.valkey_ttl_seconds, settings.valkey_timeout_seconds)
 

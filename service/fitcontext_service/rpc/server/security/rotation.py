@@ -4,15 +4,13 @@ import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Generic, TypeVar
 
 from fitcontext_service.rpc.server.telemetry.logs import fields, log
 
-T = TypeVar("T")
 _POLL_SECONDS = 0.5
 
 
-class Rotating(Generic[T]):
+class Rotating[T]:
     """`parse` takes each file's bytes, and raises a ValueError that quotes none of them."""
 
     def __init__(self, parse: Callable[..., T], *paths: Path) -> None:

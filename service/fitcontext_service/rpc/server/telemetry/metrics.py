@@ -39,8 +39,8 @@ FORMAT_NAMES = {number: name.removeprefix("FORMAT_").lower() for name, number in
 STAGE_NAMES = {number: name.removeprefix("STAGE_") for name, number in pb.Stage.items()}
 
 # A metric's name, then its label values. A histogram's goes on with a bucket's index, or SUM.
-Series = tuple[str | int, ...]
-Totals = dict[Series, float]
+type Series = tuple[str | int, ...]
+type Totals = dict[Series, float]
 
 _SAVED, _CHANGES = ("fitcontext.tokens.saved",), ("fitcontext.prefix.changes",)
 _HITS, _NEEDED = ("fitcontext.cache.hits",), ("fitcontext.bodies.needed",)

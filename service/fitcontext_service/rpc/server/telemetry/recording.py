@@ -6,15 +6,13 @@ import re
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from fitcontext.v1 import context_service_pb2 as pb
 from fitcontext_service.errors import Reason
 from fitcontext_service.rpc.server.telemetry.logs import fields, log
 from fitcontext_service.rpc.server.telemetry.metrics import FORMAT_NAMES, STAGE_NAMES, Metrics
-
-if TYPE_CHECKING:
-    from fitcontext_service.rpc.server.telemetry.otlp import Exporters
+lazy from fitcontext_service.rpc.server.telemetry.otlp import Exporters
 
 # The server's own faults. A conversation that is too long, or a bad request, is an answer like any other.
 _FAULT_LEVELS: dict[Reason | None, int] = {Reason.INTERNAL: logging.ERROR, Reason.OVERLOADED: logging.WARNING}
@@ -40,9 +38,7 @@ class Telemetry:
         self._logs_every_call = log.isEnabledFor(logging.DEBUG)
         self._exporters: Exporters | None = None
         if any(chosen := (_exporter_names("TRACES"), _exporter_names("METRICS"))):
-            from fitcontext_service.rpc.server.telemetry import otlp
-
-            self._exporters = otlp.Exporters(*chosen, self.metrics)
+            self._exporters = Exporters(*chosen, self.metrics)
 
     def record(self, call: CallRecord) -> None:
         seconds, response = time.perf_counter() - call.arrived_at, call.response
