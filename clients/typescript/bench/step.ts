@@ -29,7 +29,7 @@ const reword = (key: string, value: unknown) =>
 const json = readFileSync(file, "utf8");
 const warmUp: Request = JSON.parse(json, reword);
 warmUp.messages = warmUp.messages.map((message) => ({ ...message, content: message.content ?? "Warm-up." }));
-for (let steps = 0; steps < WARM_UP_STEPS; ) steps += (await replay(warmUp)).length || WARM_UP_STEPS;
+for (let steps = 0; steps < WARM_UP_STEPS;) steps += (await replay(warmUp)).length || WARM_UP_STEPS;
 
 const times = (await replay(JSON.parse(json))).slice(-100).sort((a, b) => a - b);
 client.close();

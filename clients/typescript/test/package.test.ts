@@ -53,7 +53,7 @@ test("the examples", async (t) => {
       const provider = await startProvider();
       t.after(provider.stop);
       const env = { OPENAI_BASE_URL: provider.address, OPENAI_API_KEY: "none" };
-      assert.match(await run("node", ["--import", "tsx", agent], env), /CLEAR_TOOL_RESULTS\nDone\.$/);
+      assert.match(await run("node", [agent], env), /CLEAR_TOOL_RESULTS\nDone\.$/);
       const { answered, overflows, rejections } = await provider.stats();
       assert.deepEqual([answered, overflows, rejections], [31, 0, []]);
     });
