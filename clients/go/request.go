@@ -48,7 +48,7 @@ func readRequest(given any, format Format, earlier ...*request) (*request, error
 	if err != nil {
 		return nil, &Error{Reason: "MALFORMED", Message: "the request cannot be encoded: " + err.Error(), cause: err}
 	}
-	reader := jsonReader{scanner: scanner{rest: text}, earlier: earlier, likeliest: earlier[0], key: messagesKey(format)}
+	reader := jsonReader{rest: text, earlier: earlier, likeliest: earlier[0], key: messagesKey(format)}
 	return reader.read()
 }
 

@@ -2,10 +2,14 @@ package examples
 
 import (
 	"encoding/json"
+	"encoding/pem"
 	"errors"
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -14,10 +18,10 @@ import (
 	"github.com/anthropics/anthropic-sdk-go/v2"
 	anthropicoption "github.com/anthropics/anthropic-sdk-go/v2/option"
 	anthropicparam "github.com/anthropics/anthropic-sdk-go/v2/packages/param"
-	"github.com/openai/openai-go/v3"
-	openaioption "github.com/openai/openai-go/v3/option"
-	openaiparam "github.com/openai/openai-go/v3/packages/param"
-	"github.com/openai/openai-go/v3/responses"
+	"github.com/openai/openai-go/v4"
+	openaioption "github.com/openai/openai-go/v4/option"
+	openaiparam "github.com/openai/openai-go/v4/packages/param"
+	"github.com/openai/openai-go/v4/responses"
 
 	fitcontext "fitcontext.local/client"
 	"fitcontext.local/client/internal/testbed"
@@ -41,11 +45,13 @@ func TestAgentsReadTheWholeBook(t *testing.T) {
 		} {
 			t.Run(example+"/"+c.name, func(t *testing.T) {
 				provider := testbed.StartProvider(t, c.flags...)
+				secureURL, authority := behindTLS(t, provider.URL)
 				agent := exec.Command(filepath.Join(programs, example))
 				agent.Env = []string{
 					"FITCONTEXT_TARGET=" + server.Target,
-					"OPENAI_BASE_URL=" + provider.URL + "/v1", "OPENAI_API_KEY=unused",
-					"ANTHROPIC_BASE_URL=" + provider.URL, "ANTHROPIC_API_KEY=unused",
+					"SSL_CERT_FILE=" + authority,
+					"OPENAI_BASE_URL=" + secureURL + "/v1", "OPENAI_API_KEY=unused",
+					"ANTHROPIC_BASE_URL=" + secureURL, "ANTHROPIC_API_KEY=unused",
 				}
 				output, err := agent.CombinedOutput()
 				if err != nil || !strings.HasSuffix(string(output), "Done.\n") {
@@ -57,6 +63,30 @@ func TestAgentsReadTheWholeBook(t *testing.T) {
 			})
 		}
 	}
+}
+
+// behindTLS returns an HTTPS address for the provider, and the file of its certificate. Unless told to, openai-go
+// sends no key over HTTP.
+func behindTLS(t *testing.T, providerURL string) (secureURL, authority string) {
+	target, err := url.Parse(providerURL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	proxy := httputil.NewSingleHostReverseProxy(target)
+	front := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// Or the answer's first bytes close the request's body, and a proxy that is still reading it cuts the stream.
+		if err := http.NewResponseController(w).EnableFullDuplex(); err != nil {
+			t.Error(err)
+		}
+		proxy.ServeHTTP(w, r)
+	}))
+	t.Cleanup(front.Close)
+	authority = filepath.Join(t.TempDir(), "authority.pem")
+	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw})
+	if err := os.WriteFile(authority, certificate, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return front.URL, authority
 }
 
 func TestSDKsReturnTheMiddlewaresErrors(t *testing.T) {
@@ -72,7 +102,8 @@ func TestSDKsReturnTheMiddlewaresErrors(t *testing.T) {
 		return fitting(request, next)
 	}
 	gpt := openai.NewClient(
-		openaioption.WithBaseURL(provider.URL), openaioption.WithAPIKey("unused"), openaioption.WithMiddleware(counted))
+		openaioption.WithBaseURL(provider.URL), openaioption.WithAPIKey("unused"), openaioption.WithMiddleware(counted),
+		openaioption.WithUnsafeAllowHTTP())
 	claude := anthropic.NewClient(
 		anthropicoption.WithBaseURL(provider.URL), anthropicoption.WithAPIKey("unused"), anthropicoption.WithMiddleware(counted))
 	askBoth := func(target any) {
@@ -133,7 +164,8 @@ func TestOverrideSendsTheViewAsItIs(t *testing.T) {
 		}
 	}
 
-	gpt := openai.NewClient(openaioption.WithBaseURL(provider.URL), openaioption.WithAPIKey("unused"))
+	gpt := openai.NewClient(
+		openaioption.WithBaseURL(provider.URL), openaioption.WithAPIKey("unused"), openaioption.WithUnsafeAllowHTTP())
 	_, err := gpt.Chat.Completions.New(t.Context(), openaiparam.Override[openai.ChatCompletionNewParams](view))
 	sent("}", err)
 	gptParams := openaiparam.Override[responses.ResponseNewParams](view)

@@ -8,8 +8,8 @@ import (
 	"log"
 	"os"
 
-	"github.com/openai/openai-go/v3"
-	"github.com/openai/openai-go/v3/option"
+	"github.com/openai/openai-go/v4"
+	"github.com/openai/openai-go/v4/option"
 
 	fitcontext "fitcontext.local/client"
 	"fitcontext.local/client/examples/book"
