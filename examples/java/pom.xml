@@ -6,7 +6,7 @@
   <version>0.1.0</version>
 
   <properties>
-    <maven.compiler.release>17</maven.compiler.release>
+    <maven.compiler.release>25</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
   </properties>
 
@@ -19,7 +19,7 @@
     <dependency>
       <groupId>com.openai</groupId>
       <artifactId>openai-java</artifactId>
-      <version>4.109.0</version>
+      <version>4.111.0</version>
     </dependency>
   </dependencies>
 
@@ -45,7 +45,7 @@
         <version>3.6.4</version>
         <configuration>
           <executable>java</executable>
-          <commandlineArgs>-classpath %classpath OpenAiAgent</commandlineArgs>
+          <commandlineArgs>--enable-native-access=ALL-UNNAMED -classpath %classpath OpenAiAgent</commandlineArgs>
         </configuration>
       </plugin>
     </plugins>

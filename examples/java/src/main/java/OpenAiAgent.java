@@ -44,7 +44,7 @@ public final class OpenAiAgent {
                 var fit = chat.lastFit().orElseThrow();
                 System.out.println("sent " + fit.tokens() + " of " + fit.tokensBefore() + " tokens: " + fit.stage());
 
-                var message = reply.choices().get(0).message();
+                var message = reply.choices().getFirst().message();
                 history.addMessage(message);
                 var calls = message.toolCalls().orElse(List.of());
                 if (calls.isEmpty()) {

@@ -19,14 +19,12 @@ final class MapParts implements Parts<Map<String, Object>> {
         this.request = request;
         this.key = key;
         Object given = request.get(key);
-        if (given instanceof Collection<?> items) {
-            messages.addAll(items);
-        } else if (given instanceof ArrayNode items) {
-            items.forEach(messages::add);
-        } else if (given instanceof Object[] items) {
-            messages.addAll(Arrays.asList(items));
-        } else if (given != null) {
-            messages.add(given);
+        switch (given) {
+            case null -> { }
+            case Collection<?> items -> messages.addAll(items);
+            case ArrayNode items -> items.forEach(messages::add);
+            case Object[] items -> messages.addAll(Arrays.asList(items));
+            default -> messages.add(given);
         }
     }
 
@@ -61,7 +59,7 @@ final class MapParts implements Parts<Map<String, Object>> {
 
     @Override
     public Map<String, Object> withValue(Map<String, Object> body, List<String> path, Object value) {
-        var name = path.get(0);
+        var name = path.getFirst();
         var rest = path.subList(1, path.size());
         var changed = copy(body);
         changed.put(name, rest.isEmpty() ? value : withValue(copy(body.get(name)), rest, value));

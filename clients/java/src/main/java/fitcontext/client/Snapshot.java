@@ -45,16 +45,15 @@ final class Snapshot {
     private static boolean walk(Object value, Predicate<Object> visitor) {
         if (isImmutable(value)) {
             return visitor.test(value);
-        } else if (value instanceof ObjectNode object) {
-            return walkFields(object.properties(), visitor);
-        } else if (value instanceof ArrayNode array) {
-            return walkItems(array, visitor);
-        } else if (value instanceof Map<?, ?> map) {
-            return walkFields(map.entrySet(), visitor);
-        } else if (value instanceof List<?> list) {
-            return walkItems(list, visitor);
         }
-        return visitor.test(value instanceof MessageLite ? value : new Written(Json.write(value)));
+        return switch (value) {
+            case ObjectNode object -> walkFields(object.properties(), visitor);
+            case ArrayNode array -> walkItems(array, visitor);
+            case Map<?, ?> map -> walkFields(map.entrySet(), visitor);
+            case List<?> list -> walkItems(list, visitor);
+            case MessageLite message -> visitor.test(message);
+            default -> visitor.test(new Written(Json.write(value)));
+        };
     }
 
     private static boolean isImmutable(Object value) {

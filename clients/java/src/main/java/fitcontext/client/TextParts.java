@@ -82,7 +82,7 @@ final class TextParts implements Parts<String> {
     @Override
     public String withValue(String body, List<String> path, Object value) {
         var changed = new TextParts(body.stripLeading().startsWith("{") ? body : "{}", null).fields;
-        var name = path.get(0);
+        var name = path.getFirst();
         var rest = path.subList(1, path.size());
         changed.put(name, rest.isEmpty() ? (String) value : withValue(changed.getOrDefault(name, "{}"), rest, value));
         return joined(changed);

@@ -53,7 +53,7 @@ final class TreeParts implements Parts<ObjectNode> {
 
     @Override
     public ObjectNode withValue(ObjectNode body, List<String> path, Object value) {
-        var name = path.get(0);
+        var name = path.getFirst();
         var rest = path.subList(1, path.size());
         return copy(body).set(name, rest.isEmpty() ? (JsonNode) value : withValue(copy(body.path(name)), rest, value));
     }

@@ -48,7 +48,7 @@ final class Relay extends ContextServiceGrpc.ContextServiceImplBase implements S
     }
 
     FitContextRequest lastRequest() {
-        return requests.get(requests.size() - 1);
+        return requests.getLast();
     }
 
     @Override
