@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import pytest
+from openai.types import CompletionUsage
 from openai.types.chat import ChatCompletionMessage
 
 from fitcontext import AsyncClient, Client, ContextTooLong, FitContextError, Unavailable
@@ -125,6 +126,14 @@ def test_a_value_nested_too_deeply_is_refused_wherever_it_is(client, depth):
         with pytest.raises(FitContextError, match=r"nesting|nested too deeply"):
             conversation.fit(request)
     assert conversation.fit(user("task")).body == user("task")
+
+
+def test_a_field_that_was_deleted_from_an_sdk_object_is_left_out(client):
+    usage = CompletionUsage(prompt_tokens=900, completion_tokens=1, total_tokens=901, prompt_tokens_details=None)
+    del usage.prompt_tokens_details
+    conversation = client.conversation(budget=1_000, **SCRIPT)
+    conversation.fit(user("task"))
+    assert conversation.fit(user("task"), usage=usage).tokens == 900
 
 
 def test_a_misspelt_option_is_named(client):

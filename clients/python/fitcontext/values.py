@@ -72,7 +72,8 @@ def with_value(owner: Any, path: list[str], value: Any) -> Any:
 def _fields(model: Any) -> dict[str, Any]:
     """What the SDKs send of a response object: the fields that were set, under their names on the wire."""
     known, hidden = type(model).model_fields, getattr(model, "__api_exclude__", None) or ()
-    given = [name for name in known if name in model.model_fields_set and name not in hidden]
+    held = model.model_fields_set & vars(model).keys()  # LiteLLM sets fields and then deletes the empty ones.
+    given = [name for name in known if name in held and name not in hidden]
     return {known[name].alias or name: getattr(model, name) for name in given} | (model.model_extra or {})
 
 
