@@ -16,7 +16,7 @@ test: $(SERVER)
 
 bench:
 	@$(call maven,test-compile dependency:build-classpath -Dmdep.outputFile=target/classpath)
-	@java -cp "target/classes:target/test-classes:$$(cat target/classpath)" fitcontext.bench.Step \
+	@java --enable-native-access=ALL-UNNAMED -cp "target/classes:target/test-classes:$$(cat target/classpath)" fitcontext.bench.Step \
 		'$(TARGET)' '$(RUN)' '$(BUDGET)'
 
 $(SERVER):
