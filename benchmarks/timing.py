@@ -7,7 +7,7 @@ from itertools import zip_longest
 from statistics import median, quantiles
 
 # One call a turn, or None to sit the turn out. What a generator does between its calls is not timed.
-Contender = Iterable[Callable[[], object] | None]
+type Contender = Iterable[Callable[[], object] | None]
 type Times = dict[int, float]  # Milliseconds by turn.
 
 

@@ -154,5 +154,5 @@ def _read(path: FilePath | None) -> bytes | None:
 
 
 @cache
-def _trace_propagator() -> Any:
+def _trace_propagator() -> TraceContextTextMapPropagator:
     return TraceContextTextMapPropagator()

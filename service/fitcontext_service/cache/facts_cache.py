@@ -35,12 +35,12 @@ class FactsCache:
         self._remember({key: facts for key, facts in zip(keys, found, strict=True) if facts})
         return found
 
-    def put_many[F: (Facts, EnvelopeFacts)](self, entries: Mapping[bytes, F]) -> None:
+    def put_many(self, entries: Mapping[bytes, Facts | EnvelopeFacts]) -> None:
         self._remember(entries)
         if self._shared is not None and entries:
             self._shared.put_many({key: msgpack.encode(facts) for key, facts in entries.items()})
 
-    def _remember[F: (Facts, EnvelopeFacts)](self, entries: Mapping[bytes, F]) -> None:
+    def _remember(self, entries: Mapping[bytes, Facts | EnvelopeFacts]) -> None:
         self.memory.put_many([(key, facts, footprint(facts)) for key, facts in entries.items()])
 
 
